@@ -1,0 +1,1 @@
+"""GraphSAGE and PinSage from plain tables."""
