@@ -1,0 +1,1 @@
+"""Files and frames in, files out, and the map between the user's ids and our rows."""

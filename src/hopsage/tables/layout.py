@@ -1,0 +1,68 @@
+"""What a user may say about their files. The command line builds its flags from this, so it imports nothing heavy."""
+
+import codecs
+from dataclasses import dataclass, field, fields
+from typing import Any, Self
+
+from hopsage.errors import HopsageError
+
+_CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy")}
+_NAMED_SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " "}
+
+
+def flag(name: str) -> str:
+    """Both spellings of an option, for messages."""
+    return f"--{name.replace('_', '-')} ({name}= in Python)"
+
+
+def _option(text: str) -> Any:
+    return field(default=None, metadata={"help": text})
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One layout serves all the tables of a command: each takes the options that fit it."""
+
+    user_col: str | None = _option("The column of user ids.")
+    item_col: str | None = _option("The column of item ids.")
+    time_col: str | None = _option("The column that says when an interaction or edge happened.")
+    weight_col: str | None = _option("The column that says how much a row counts, such as a rating or a quantity.")
+    source_col: str | None = _option("The column of node ids that edges start from.")
+    target_col: str | None = _option("The column of node ids that edges lead to.")
+    node_col: str | None = _option("The column of ids in a nodes table.")
+    sep: str | None = _option("What separates the fields of a text file, such as ';', '::', 'tab' or 'space'.")
+    columns: tuple[str, ...] | None = _option("Names for the columns of a file with no header, such as source,target.")
+    decimal: str | None = _option("The decimal mark, '.' or ','. Settles what 1,234 means.")
+    date_order: str | None = _option("'dmy' (day first) or 'mdy' (month first). Settles what 03/04/2024 means.")
+    encoding: str | None = _option("The encoding of text files that are not UTF-8, such as cp1252 or shift_jis.")
+
+    @classmethod
+    def of(cls, **keywords: Any) -> Self:
+        """Checks what the user typed. `columns` is a list of names, or one string with commas."""
+        known = [option.name for option in fields(cls)]
+        if unknown := [name for name in keywords if name not in known]:
+            raise HopsageError(f"Unknown option {unknown[0]!r}. The options for tables are: {', '.join(known)}.")
+        return cls(**{name: _checked(name, value) for name, value in keywords.items() if value is not None})
+
+
+def _checked(name: str, value: object) -> Any:
+    if name == "columns":
+        return _column_names(value)
+    if not isinstance(value, str) or not value:
+        raise HopsageError(f"{flag(name)} must be some text, not {value!r}.")
+    if name in _CHOICES and value not in _CHOICES[name]:
+        raise HopsageError(f"{flag(name)} must be {' or '.join(map(repr, _CHOICES[name]))}, not {value!r}.")
+    if name == "encoding":
+        try:
+            codecs.lookup(value)
+        except LookupError:
+            raise HopsageError(f"{flag(name)} must be an encoding such as cp1252, not {value!r}.") from None
+    return _NAMED_SEPARATORS.get(value, value) if name == "sep" else value
+
+
+def _column_names(value: object) -> tuple[str, ...]:
+    given = value.split(",") if isinstance(value, str) else value
+    names = tuple(str(name).strip() for name in given) if isinstance(given, list | tuple) else ()
+    if not names or not all(names) or len(set(names)) < len(names):
+        raise HopsageError(f"{flag('columns')} must be distinct names such as user_id,item_id, not {value!r}.")
+    return names
