@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from hopsage.arrays import State
 from hopsage.errors import HopsageError
@@ -14,7 +13,7 @@ from hopsage.features.detection import detect
 from hopsage.features.fitting import Unusable
 from hopsage.features.lists import is_list
 from hopsage.features.matrix import Bag, Features
-from hopsage.tables.cells import decoded, is_text
+from hopsage.tables.cells import decoded
 from hopsage.tables.columns import match_column
 
 
@@ -103,6 +102,6 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Without the wrappers that do not change a value: dictionaries, views, and extensions such as tensors."""
     if isinstance(column.type, pa.BaseExtensionType):
         column = column.cast(column.type.storage_type)
-    if is_list(column.type) and is_text(pc.list_flatten(column[:0])):
+    if is_list(column.type) and column.type.value_type == pa.string_view():
         return column.cast(pa.large_list(pa.large_string()))
     return decoded(column)
