@@ -32,8 +32,8 @@ def is_text(column: pa.ChunkedArray) -> bool:
 def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """The column in a type that every Arrow kernel takes: no dictionary, no string view."""
     if pa.types.is_dictionary(column.type):
-        chunks = [decoded(chunk.dictionary).take(chunk.indices) for chunk in column.chunks]
-        return pa.chunked_array(chunks, decoded(pa.array([], column.type.value_type)).type)
+        values = pa.large_string() if column.type.value_type == pa.string_view() else column.type.value_type
+        return column.cast(pa.dictionary(column.type.index_type, values)).cast(values)
     return column.cast(pa.large_string()) if column.type == pa.string_view() else column
 
 
@@ -43,14 +43,7 @@ def filled(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.is_in(pc.utf8_lower(trimmed), pa.array(_MISSING)), None, trimmed)
 
 
-def first_where(column: pa.ChunkedArray, mask: pa.ChunkedArray) -> tuple[int, object] | None:
-    """The first row, counted from 1, in which `mask` is true, and its value."""
-    row = pc.index(mask, True).as_py()
-    return None if row < 0 else (row + 1, column[row].as_py())
-
-
 def refuse(column: pa.ChunkedArray, mask: pa.ChunkedArray, name: str, problem: str) -> None:
     """Raises, naming the row and value, if `mask` is true anywhere."""
-    if found := first_where(column, mask):
-        row, value = found
-        raise HopsageError(f"Column {name!r}, row {row}: {str(value)[:60]!r} {problem}")
+    if (row := pc.index(mask, True).as_py()) >= 0:
+        raise HopsageError(f"Column {name!r}, row {row + 1}: {str(column[row].as_py())[:60]!r} {problem}")

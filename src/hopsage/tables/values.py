@@ -25,7 +25,7 @@ def as_numbers(column: pa.ChunkedArray, name: str, decimal: str | None = None) -
 def as_times(column: pa.ChunkedArray, name: str, order: str | None = None) -> NDArray[np.datetime64]:
     """The column's times in microseconds, UTC, with NaT where one is missing."""
     column = decoded(column)
-    if is_text(column) and not holds_numbers(column):
+    if is_text(column) and not all_numbers(filled(column).drop_null()[:_GLANCE]):
         column = parse_dates(column, name, order)
     elif not (pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)):
         column = from_epoch(as_numbers(column, name))

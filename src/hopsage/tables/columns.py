@@ -1,0 +1,97 @@
+"""Which column plays which role, by name and never by position."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from hopsage.errors import HopsageError
+from hopsage.tables.layout import Layout, flag
+
+# For each role, tiers of spellings. The first tier with a match decides; two matches in it are a question for the user.
+_SPELLINGS = {
+    "user": ["user_id", "customer_id visitor_id member_id reviewer_id client_id", "user customer uid"],
+    "item": ["item_id", "product_id movie_id article_id book_id track_id pin_id", "item product movie sku asin"],
+    "source": ["source", "source_id source_node src src_id from from_id from_node_id"],
+    "target": ["target", "target_id target_node dst dst_id destination to to_id to_node_id"],
+    "node": ["node_id", "node"],
+    "time": ["time", "timestamp", "datetime date ts event_time created_at"],
+    "weight": ["weight"],
+}
+_ID_ROLES = ("user", "item", "source", "target", "node")
+
+
+def name_key(name: str) -> str:
+    """What is left of a name without its case, spaces, underscores and the like."""
+    return re.sub(r"[\s_.#\ufeff-]", "", name).casefold()
+
+
+def match_column(names: Sequence[str], wanted: str) -> str | None:
+    """The name that is `wanted`, exactly or else but for case, spaces and underscores."""
+    if wanted in names:
+        return wanted
+    return next((name for name in names if name_key(name) == name_key(wanted)), None)
+
+
+def role_keys(roles: Iterable[str], layout: Layout) -> set[str]:
+    """The key of every name that could play one of the roles."""
+    return {
+        name_key(name)
+        for role in roles
+        for name in (*" ".join(_SPELLINGS[role]).split(), _given(role, layout))
+        if name is not None
+    }
+
+
+def id_keys(layout: Layout) -> set[str]:
+    """The key of every name that a column of ids could have."""
+    return role_keys(_ID_ROLES, layout) | {"id"}
+
+
+def find_role(names: Sequence[str], role: str, layout: Layout, *, lone: bool = False) -> str | None:
+    """The column that plays `role`. In a table with one `lone` column of ids, plain `id` will do."""
+    if given := _given(role, layout):
+        if found := match_column(names, given):
+            return found
+        # Item ids are in two tables, and the option may be meant for either. Other names must be there.
+        if not lone and role != "item":
+            raise _missing(names, role, layout)
+    tiers = [tier.split() for tier in _SPELLINGS[role]]
+    if lone:
+        tiers[-1].append("id")
+    for tier in tiers:
+        keys = set(map(name_key, tier))
+        matches = [name for name in names if name_key(name) in keys]
+        if len(matches) > 1:
+            raise HopsageError(f"The {role} column could be any of {listed(matches)}. Name it with {_flag(role)}.")
+        if matches:
+            return matches[0]
+    return None
+
+
+def require_role(names: Sequence[str], role: str, layout: Layout, *, lone: bool = False) -> str:
+    if found := find_role(names, role, layout, lone=lone):
+        return found
+    raise _missing(names, role, layout)
+
+
+def listed(names: Sequence[str], most: int = 20) -> str:
+    shown = ", ".join(repr(name[:60]) for name in names[:most])
+    return shown + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def _given(role: str, layout: Layout) -> str | None:
+    name: str | None = getattr(layout, f"{role}_col")
+    return name
+
+
+def _flag(role: str) -> str:
+    return flag(f"{role}_col")
+
+
+def _missing(names: Sequence[str], role: str, layout: Layout) -> HopsageError:
+    wanted = _given(role, layout) or _SPELLINGS[role][0]
+    message = f"There is no column {wanted!r} among {listed(names)}. Name the {role} column with {_flag(role)}."
+    if len(names) == 1:
+        message += f" If that is several columns, give their separator with {flag('sep')}."
+    if any(name[:1].isdigit() or name[-1:].isdigit() for name in names):
+        message += f" If the file has no header, name its columns with {flag('columns')}."
+    return HopsageError(message)

@@ -1,0 +1,89 @@
+"""Tables of interactions or edges: two ids in each row, and perhaps a time and a weight."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from hopsage.arrays import Floats, Ints
+from hopsage.errors import HopsageError
+from hopsage.tables.columns import find_role, name_key, require_role, role_keys
+from hopsage.tables.id_text import checked_ids
+from hopsage.tables.layout import Layout, flag
+from hopsage.tables.read import Table, blaming, read_columns
+from hopsage.tables.tally import Tally
+from hopsage.tables.values import as_numbers, as_times
+
+_OPTIONAL = ("time", "weight")
+
+
+@dataclass(frozen=True)
+class EdgeTable:
+    """The usable rows in file order, repeats included. For interactions, source is the user and target the item."""
+
+    source: pa.ChunkedArray
+    target: pa.ChunkedArray
+    time: Ints | None
+    """Microseconds since 1970, UTC. A blank time is just before the oldest in the table."""
+    weight: Floats | None
+    """Finite, and above zero."""
+    skipped: dict[str, int]
+    """Rows left out, by reason."""
+    roles: dict[str, str]
+    """The column taken for each role."""
+    unused: list[str]
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+
+def read_interactions(source: Table, layout: Layout) -> EdgeTable:
+    return _read(source, layout, "interactions", ("user", "item"))
+
+
+def read_edges(source: Table, layout: Layout) -> EdgeTable:
+    return _read(source, layout, "edges", ("source", "target"))
+
+
+def _read(source: Table, layout: Layout, content: str, ends: tuple[str, str]) -> EdgeTable:
+    keys = role_keys(ends + _OPTIONAL, layout)
+    table = read_columns(source, layout, lambda name: name_key(name) in keys)
+    with blaming(source, content):
+        roles = _roles(table.column_names, ends, layout)
+        tally = Tally(len(table))
+        first, second = (checked_ids(table, roles[end]) for end in ends)
+        for end, ids in zip(ends, (first, second), strict=True):
+            tally.skip(f"no {end} id", ids.is_null().to_numpy())
+        weight = _weights(table, roles["weight"], tally, layout) if "weight" in roles else None
+        tally.require_rows()
+        time = _times(table, roles["time"], tally, layout) if "time" in roles else None
+    if time is None:
+        roles.pop("time", None)
+    unused = [name for name in table.column_names if name not in roles.values()]
+    return EdgeTable(tally.kept_of(first), tally.kept_of(second), time, weight, tally.skipped, roles, unused)
+
+
+def _roles(names: list[str], ends: tuple[str, str], layout: Layout) -> dict[str, str]:
+    roles = {end: require_role(names, end, layout) for end in ends}
+    if len(set(roles.values())) == 1:
+        options = " and ".join(flag(f"{end}_col") for end in ends)
+        raise HopsageError(f"Column {roles[ends[0]]!r} cannot be both {' and '.join(ends)}. Check {options}.")
+    return roles | {role: name for role in _OPTIONAL if (name := find_role(names, role, layout))}
+
+
+def _weights(table: pa.Table, name: str, tally: Tally, layout: Layout) -> Floats:
+    with np.errstate(over="ignore"):
+        weight = as_numbers(tally.blanked(table[name]), name, layout.decimal).astype(np.float32)
+    tally.skip("no weight", np.isnan(weight))
+    tally.skip("weight of zero or less", weight <= 0)
+    tally.skip("infinite weight", np.isinf(weight))
+    return weight[tally.kept]
+
+
+def _times(table: pa.Table, name: str, tally: Tally, layout: Layout) -> Ints | None:
+    times = as_times(tally.blanked(table[name]), name, layout.date_order)[tally.kept]
+    blank, micros = np.isnat(times), times.view(np.int64)
+    if blank.all():
+        return None
+    micros[blank] = micros[~blank].min() - 1
+    return micros

@@ -1,0 +1,79 @@
+"""Tables of items, users or nodes: one id in each row, and any other columns."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from hopsage.arrays import Ints, Mask
+from hopsage.errors import HopsageError
+from hopsage.tables.columns import id_keys, name_key, require_role
+from hopsage.tables.id_text import checked_ids
+from hopsage.tables.ids import Ids
+from hopsage.tables.layout import Layout
+from hopsage.tables.read import Table, blaming, read_columns
+from hopsage.tables.tally import Tally
+from hopsage.tables.values import settled
+
+Kind: TypeAlias = Literal["item", "user", "node"]
+
+
+@dataclass(frozen=True)
+class NodeTable:
+    """One row for each id, in file order."""
+
+    ids: pa.ChunkedArray
+    columns: pa.Table
+    """All but the ids. It has their length even with no columns."""
+    id_column: str
+    skipped: dict[str, int]
+    """Rows left out, by reason."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+def read_nodes(source: Table, layout: Layout, kind: Kind) -> NodeTable:
+    table = read_columns(source, layout, lambda _: True)
+    with blaming(source, f"{kind}s"):
+        id_column = require_role(table.column_names, kind, layout, lone=True)
+        ids, columns = checked_ids(table, id_column), table.drop_columns(id_column)
+        tally = Tally(len(table))
+        tally.skip(f"no {kind} id", ids.is_null().to_numpy())
+        tally.require_rows()
+        tally.skip("repeated row", _repeats(ids, columns, np.flatnonzero(tally.kept)))
+        for place, name in enumerate(table.column_names):
+            column = ids if name == id_column else settled(table[name], name, layout)
+            table = table.set_column(place, name, column)
+    table = tally.kept_of(table)
+    return NodeTable(table[id_column], table.drop_columns(id_column), id_column, tally.skipped)
+
+
+def read_ids(source: Table, layout: Layout, kind: Kind) -> pa.ChunkedArray:
+    """The id column of any table, without blanks. Ids may repeat."""
+    keys = id_keys(layout)
+    table = read_columns(source, layout, lambda name: name_key(name) in keys)
+    with blaming(source, f"{kind}s"):
+        return checked_ids(table, require_role(table.column_names, kind, layout, lone=True)).drop_null()
+
+
+def _repeats(ids: pa.ChunkedArray, columns: pa.Table, rows: Ints) -> Mask:
+    """Marks those of `rows` whose id came earlier, which must then have come with the same values."""
+    distinct, (codes,) = Ids.of(ids.drop_null())
+    repeats = np.zeros(len(ids), np.bool_)
+    if len(distinct) == len(rows):
+        return repeats
+    firsts = rows[np.unique(codes, return_index=True)[1][codes]]
+    earlier, later = firsts[firsts != rows], rows[firsts != rows]
+    for name, column in zip(columns.column_names, columns.columns, strict=True):
+        if column.take(earlier).equals(column.take(later)):
+            continue
+        for first, second in zip(earlier, later, strict=True):
+            if repr(column[first].as_py()) != repr(column[second].as_py()):  # by text, so that NaN equals NaN
+                raise HopsageError(
+                    f"Rows {first + 1} and {second + 1} both have the id {ids[first].as_py()!r}, "
+                    f"but differ in column {name!r}. Keep one row for each id."
+                )
+    repeats[later] = True
+    return repeats

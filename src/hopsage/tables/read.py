@@ -1,0 +1,55 @@
+"""Anything that a user calls a table, as an Arrow table."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import reduce
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hopsage.errors import HopsageError
+from hopsage.tables.cells import decoded
+from hopsage.tables.formats.files import read_path
+from hopsage.tables.formats.frames import read_frame
+from hopsage.tables.header import Wanted, with_clean_names
+from hopsage.tables.layout import Layout
+
+Table: TypeAlias = Any
+"""A path, a pandas or Polars frame, an Arrow table, or a list of dicts."""
+
+_STANDARD = Layout()
+
+
+def read_table(source: Table, layout: Layout = _STANDARD) -> pa.Table:
+    """Every column, and every row that holds anything. Columns from CSV and Excel files are text."""
+    table = read_columns(source, layout, lambda _: True)
+    if not table.columns or any(column.null_count == 0 for column in table.columns):
+        return table
+    return table.filter(reduce(pc.or_, (column.is_valid() for column in table.columns)))
+
+
+def read_columns(source: Table, layout: Layout, wanted: Wanted) -> pa.Table:
+    """Every row. Columns that are not wanted keep their names, but may hold only nulls."""
+    if isinstance(source, str | PathLike):
+        table = read_path(Path(source).expanduser(), layout, wanted)
+    else:
+        table = with_clean_names(read_frame(source, wanted))
+    if not table.columns:
+        raise HopsageError(f"The table {_label(source, 'given')} is empty.")
+    return pa.table([decoded(column) for column in table.columns], table.column_names)
+
+
+@contextmanager
+def blaming(source: Table, content: str) -> Iterator[None]:
+    """A command reads several tables, so an error has to say which one it is about."""
+    try:
+        yield
+    except HopsageError as error:
+        raise HopsageError(f"In {_label(source, f'the table of {content}')}: {error}") from None
+
+
+def _label(source: Table, default: str) -> str:
+    return str(source) if isinstance(source, str | PathLike) else default
