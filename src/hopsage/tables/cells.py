@@ -6,21 +6,9 @@ import pyarrow.compute as pc
 from hopsage.errors import HopsageError
 
 _MISSING = [
-    "",
-    "-",
-    "--",
-    "\N{EN DASH}",
-    "\N{EM DASH}",
-    "?",
-    "\\n",
-    "na",
-    "n/a",
-    "#n/a",
-    "<na>",
-    "nan",
-    "nat",
-    "none",
-    "null",
+    *["", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?"],
+    *["na", "n/a", "<na>", "nan", "nat", "none", "null", r"\n"],
+    *["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"],
 ]
 
 

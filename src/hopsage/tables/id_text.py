@@ -11,7 +11,7 @@ from hopsage.errors import HopsageError
 from hopsage.tables.cells import decoded, is_text, refuse
 
 TEXT = pa.large_string()
-_WHOLE = r"^(0|-?[1-9][0-9]*)(?:\.0+)?$"
+_WHOLE = r"^(0|-?[1-9][0-9]{0,18})(?:\.0+)?$"
 
 
 def plain_ids(column: pa.ChunkedArray) -> pa.ChunkedArray:

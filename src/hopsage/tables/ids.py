@@ -71,17 +71,17 @@ class Ids:
         return cls(column.chunk(0) if column.num_chunks == 1 else column.combine_chunks())
 
     @cached_property
-    def _order(self) -> memoryview:
+    def _order(self) -> Array:
         """Rows by ascending id. Threads that race to build it all get the same, so there is no lock."""
-        return memoryview(pc.sort_indices(self.values).to_numpy())
+        return np.asarray(pc.sort_indices(self.values))
 
     def _search(self, one: object) -> int:
-        values, order = self.values, self._order
+        values, order = self.values, self._order.data
         texts = [] if one is None else spellings(text_of(one))
         for key in texts if values.type == TEXT else map(int, texts[1:2]):
             place = bisect_left(order, key, key=lambda row: values[row].as_py())
             if place < len(order) and values[order[place]].as_py() == key:
-                return order[place]
+                return int(order[place])
         return -1
 
 

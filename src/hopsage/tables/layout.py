@@ -52,6 +52,8 @@ def _checked(name: str, value: object) -> Any:
         raise HopsageError(f"{flag(name)} must be some text, not {value!r}.")
     if name in _CHOICES and value not in _CHOICES[name]:
         raise HopsageError(f"{flag(name)} must be {' or '.join(map(repr, _CHOICES[name]))}, not {value!r}.")
+    if name == "sep" and set(value) & set('"\r\n\0'):
+        raise HopsageError(f"{flag(name)} cannot be {value!r}. Give what is between two fields, such as ';'.")
     if name == "encoding":
         try:
             codecs.lookup(value)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -24,30 +25,29 @@ class _Head:
     sep: str
     names: list[str]
     lines: int  # above the first row of data
-    size: int  # of those lines, in bytes
     named: bool  # by the file, not by the user
 
 
 def read_delimited(data: bytes, layout: Layout, wanted: Wanted) -> pa.Table:
+    csv.field_size_limit(2**31 - 1)  # a vector can be longer than the default
     head = _head(data, layout)
-    body, sep = data[head.size :], head.sep
+    sep = head.sep
     if not head.named:
-        body = _replaced(body, f"(?m)^{COMMENT}", "")
+        data = _replaced(data, f"(?m)^{COMMENT}", "")
     if sep == " ":
-        body = _replaced(_replaced(body, r"[ \t]{2,}|\t", " "), r"(?m)^ | \r?$", "")
+        data = _replaced(_replaced(data, r"[ \t]{2,}|\t", " "), r"(?m)^ | \r?$", "")
     if len(sep.encode()) > 1:
-        body, sep = body.replace(sep.encode(), _STAND_IN.encode()), _STAND_IN
+        data, sep = data.replace(sep.encode(), _STAND_IN.encode()), _STAND_IN
     with suppress(pa.ArrowInvalid):
-        table = _parse(body, sep, head.names, wanted)
-        if sep == _STAND_IN or not _has_doubtful_quotes(body, sep, len(table)):
+        table = _parse(data, sep, head.lines, head.names, wanted)
+        if sep == _STAND_IN or not _has_doubtful_quotes(data, sep, head.lines + len(table)):
             return table
-    return _parse(_checked(body, sep, head), ",", head.names, wanted)
+    return _parse(_checked(data, sep, head), ",", 0, head.names, wanted)
 
 
 def _head(data: bytes, layout: Layout) -> _Head:
     """A file that names a column of ids has a header of its own, and then `columns` is meant for another file."""
-    raw = list(islice(io.StringIO(data[: 1 << 20].decode(errors="ignore"), newline=""), 10 * TOP_ROWS))
-    lines = [line.rstrip("\r\n") for line in raw]
+    lines = [line.rstrip("\r\n") for line in islice(_lines(data), 10 * TOP_ROWS)]
     for given in dict.fromkeys([layout.sep, None]):
         at = find_header((_split(line, given or _sniffed(line, ",")) for line in lines), layout)
         if at is not None and (given is None or given in lines[at]):
@@ -61,7 +61,11 @@ def _head(data: bytes, layout: Layout) -> _Head:
         named = layout.columns is None
     cells = _split(lines[at], sep)
     names = cells if named else given_names(len(cells), layout.columns or ())
-    return _Head(sep, names, at + named, len("".join(raw[: at + named]).encode()), named)
+    return _Head(sep, names, at + named, named)
+
+
+def _lines(data: bytes) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
 
 
 def _sniffed(line: str, default: str) -> str:
@@ -85,13 +89,13 @@ def _replaced(data: bytes, pattern: str, replacement: str) -> bytes:
     return result
 
 
-def _parse(body: bytes, sep: str, names: list[str], wanted: Wanted) -> pa.Table:
+def _parse(data: bytes, sep: str, skip: int, names: list[str], wanted: Wanted) -> pa.Table:
     places = [str(place) for place in range(len(names))]  # names may repeat
     kept = [place for place, name in zip(places, names, strict=True) if wanted(name)]
-    quoted = sep != _STAND_IN and b'"' in body
+    quoted = sep != _STAND_IN and b'"' in data
     table = pyarrow.csv.read_csv(
-        pa.py_buffer(body or b"\n"),
-        pyarrow.csv.ReadOptions(column_names=places, block_size=1 << 24),
+        pa.py_buffer(data or b"\n"),
+        pyarrow.csv.ReadOptions(column_names=places, skip_rows=skip, block_size=1 << 24),
         pyarrow.csv.ParseOptions(delimiter=sep, quote_char=quoted and '"', newlines_in_values=quoted),
         pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(places, pa.string()),
@@ -105,15 +109,14 @@ def _parse(body: bytes, sep: str, names: list[str], wanted: Wanted) -> pa.Table:
     return pa.table([cleaned.get(place, pa.nulls(len(table))) for place in places], names)
 
 
-def _has_doubtful_quotes(body: bytes, sep: str, rows: int) -> bool:
+def _has_doubtful_quotes(data: bytes, sep: str, lines: int) -> bool:
     """Arrow lets an unclosed quote swallow the lines after it, and overlooks a quote that follows a space."""
-    return b'"' in body and (body.count(b'"') % 2 == 1 or body.count(b"\n") > rows or f'{sep} "'.encode() in body)
+    return b'"' in data and (data.count(b'"') % 2 == 1 or data.count(b"\n") > lines or f'{sep} "'.encode() in data)
 
 
-def _checked(body: bytes, sep: str, head: _Head) -> bytes:
+def _checked(data: bytes, sep: str, head: _Head) -> bytes:
     """The rows again as plain CSV, by a parser that is slow but strict, and that knows which line it is on."""
-    csv.field_size_limit(2**31 - 1)
-    lines = io.TextIOWrapper(io.BytesIO(body), "utf-8", newline="")
+    lines = islice(_lines(data), head.lines, None)
     quote = None if sep == _STAND_IN else '"'
     reader = csv.reader(lines, delimiter=sep, quotechar=quote, skipinitialspace=True, strict=True)
     plain, line = io.StringIO(), head.lines + 1
@@ -124,7 +127,7 @@ def _checked(body: bytes, sep: str, head: _Head) -> bytes:
                 writer.writerow(row)
             elif "".join(row).strip():
                 raise HopsageError(
-                    f"Line {line} has {len(row)} fields, not {len(head.names)}. The file may be cut short, "
+                    f"Line {line} should have {len(head.names)} fields, but has {len(row)}. The file may be cut short, "
                     f"a value with {head.sep!r} in it may need quotes, or {flag('sep')} may be needed."
                 )
             line = head.lines + reader.line_num + 1

@@ -1,4 +1,4 @@
-"""JSON Lines: one object on each line. Values keep their JSON types."""
+"""JSON Lines: one object on each line, or else one array of them. Values keep their JSON types."""
 
 import json
 from contextlib import suppress
@@ -9,10 +9,13 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from hopsage.errors import HopsageError
-from hopsage.tables.formats.frames import from_records
+from hopsage.tables.formats.frames import from_records, read_frame
 
 
 def read_jsonl(data: bytes) -> pa.Table:
+    if data.startswith(b"["):
+        with suppress(ValueError, RecursionError):
+            return read_frame(json.loads(data), lambda _: True)
     with suppress(pa.ArrowException):
         table = _parse(data, [])
         # Arrow takes text that looks like a date for one, and integers past 64 bits for floats. Either may be an id.
