@@ -1,1 +1,26 @@
-"""GraphSAGE and PinSage from plain tables."""
+"""GraphSAGE and PinSage from plain tables: recommendations, predictions and embeddings under your own ids."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hopsage.errors import HopsageError
+
+if TYPE_CHECKING:
+    from hopsage.models.graph import Graph
+    from hopsage.models.loading import load
+    from hopsage.models.recommender import Recommender
+
+__all__ = ["Graph", "HopsageError", "Recommender", "load"]
+
+# Imported on first use, so that `hopsage --help` does not wait for Numba.
+_HOMES = {"Graph": "graph", "Recommender": "recommender", "load": "loading"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hopsage' has no attribute {name!r}")
+    return getattr(import_module(f"hopsage.models.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

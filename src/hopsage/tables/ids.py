@@ -26,7 +26,7 @@ class Ids:
     @classmethod
     def of(cls, *columns: Any) -> tuple[Self, list[Ints]]:
         """The distinct ids in order of first appearance, and each column as rows."""
-        encoded = [_encoded(plain_ids(_as_column(column))) for column in columns]
+        encoded = [_encoded(plain_ids(as_column(column))) for column in columns]
         # From here on only distinct ids are touched, which are usually far fewer.
         distinct = _in_one_type([ids for ids, _ in encoded])
         values, rows = _encoded(pa.chunked_array(distinct))
@@ -42,19 +42,28 @@ class Ids:
 
     def find(self, ids: Any) -> Ints:
         """The row of each id, or -1. Ids match by their text, so 7, "7" and 7.0 agree."""
-        ids = _as_sequence(ids)
+        ids = as_sequence(ids)
         if len(ids) <= 4 + len(self) // _HASHED_PER_SEARCH:
-            few = ids if isinstance(ids, list) else _as_column(ids).to_pylist()
+            few = ids if isinstance(ids, list) else as_column(ids).to_pylist()
             return np.array([self._search(one) for one in few], np.int64)
-        places = places_in(plain_ids(_as_column(ids)).combine_chunks(), self.values)
+        places = places_in(plain_ids(as_column(ids)).combine_chunks(), self.values)
         return np.array(places.fill_null(-1), np.int64)
 
     def take(self, rows: Ints) -> pa.Array:
         return self.values.take(rows)
 
+    def spelled(self, ids: Any) -> pa.Array:
+        """Each of `ids` once, for showing in a result: known ones as they are stored, and others as they were given."""
+        rows = self.find(ids := as_sequence(ids))
+        if (rows >= 0).all():
+            return self.take(rows).unique()
+        given, (places,) = self.of(ids)
+        kind = TEXT if TEXT in (self.values.type, given.values.type) else pa.int64()
+        return pc.if_else(rows >= 0, self.take(rows.clip(0)).cast(kind), given.take(places).cast(kind)).unique()
+
     def extended(self, column: Any) -> tuple[Self, Ints]:
         """These ids followed by the column's new ones, and the column as rows. Integers may become text."""
-        column = _as_column(column)
+        column = as_column(column)
         rows = self.find(column)
         new = rows < 0
         if not new.any():
@@ -85,7 +94,7 @@ class Ids:
         return -1
 
 
-def _as_sequence(ids: Any) -> Any:
+def as_sequence(ids: Any) -> Any:
     if isinstance(ids, pa.Scalar):
         return [ids.as_py()]
     if isinstance(ids, str | bytes) or not isinstance(ids, Iterable) or getattr(ids, "ndim", 1) == 0:
@@ -93,11 +102,11 @@ def _as_sequence(ids: Any) -> Any:
     return ids if hasattr(ids, "__array__") else list(ids)
 
 
-def _as_column(ids: Any) -> pa.ChunkedArray:
+def as_column(ids: Any) -> pa.ChunkedArray:
     ids = ids.to_arrow() if hasattr(ids, "to_arrow") else ids
     if isinstance(ids, pa.Array):
         return pa.chunked_array([ids])
-    return ids if isinstance(ids, pa.ChunkedArray) else to_column(_as_sequence(ids))
+    return ids if isinstance(ids, pa.ChunkedArray) else to_column(as_sequence(ids))
 
 
 def _encoded(column: pa.ChunkedArray) -> tuple[pa.Array, Array]:

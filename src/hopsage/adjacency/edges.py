@@ -1,0 +1,57 @@
+"""Edge rows: the stored truth, from which everything else about the graph is derived."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hopsage.arrays import Array, Floats, Ints
+
+
+def row_type(count: int) -> type[np.signedinteger]:
+    """The narrowest type that numbers `count` things. Half the bytes is half the waiting on memory."""
+    return np.int32 if count < 2**31 else np.int64
+
+
+@dataclass(frozen=True)
+class Edges:
+    """One row for each row that the user gave, repeats included, in file order."""
+
+    source: Array
+    target: Array
+    time: Ints | None = None
+    weight: Floats | None = None
+    kind: Array | None = None
+    """The relation or event that each row records. None when there is only one."""
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @cached_property
+    def typical(self) -> np.float32:
+        """The median weight, by which weights in any unit become comparable."""
+        return np.float32(1 if self.weight is None else np.median(self.weight[:: 1 + len(self) // 100_000]))
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        return {field.name: column for field in fields(self) if (column := getattr(self, field.name)) is not None}
+
+    def take(self, rows: Array) -> Self:
+        """The edges at some edge rows, or under a mask."""
+        return type(self)(**{name: column[rows] for name, column in self.columns.items()})
+
+    def without(self, rows: Ints) -> Self:
+        kept = np.ones(len(self), np.bool_)
+        kept[rows] = False
+        return self.take(kept)
+
+    def followed_by(self, more: "Edges") -> Self:
+        """These edges and then `more`, which must have the same columns."""
+        return type(self)(**{name: np.concatenate([own, more.columns[name]]) for name, own in self.columns.items()})
+
+    def oldest_first(self) -> Array:
+        """Edge rows by time, and by file order among ties."""
+        if self.time is None or (self.time[1:] >= self.time[:-1]).all():
+            return np.arange(len(self), dtype=row_type(len(self)))
+        return np.argsort(self.time, kind="stable").astype(row_type(len(self)))

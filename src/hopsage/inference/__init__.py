@@ -1,0 +1,1 @@
+"""Vectors from a trained network."""

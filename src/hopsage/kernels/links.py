@@ -1,0 +1,107 @@
+"""How a kernel reads the graph, and how the lists that it reads are built."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hopsage.arrays import Array, Ints
+from hopsage.kernels.jit import inline, kernel
+from hopsage.kernels.primitives import below, first_above, fraction, prefetch
+
+
+class Lists(NamedTuple):
+    """Compressed sparse rows: list `i` is the entries from `offsets[i]` to `offsets[i + 1]`, oldest first."""
+
+    offsets: Ints
+    neighbors: Array
+    edges: Array
+    """The edge row that each entry stands for."""
+    cumulative: Array
+    """The running total of weight within each list. Empty when edges have no weights."""
+
+
+class Links(NamedTuple):
+    """Each row's neighbours: its list in `base`, unless the row is in `patched` and has a newer one in `patch`.
+
+    An entry is named by one number: its place in `base`, or the complement (~) of its place in `patch`.
+    """
+
+    base: Lists
+    patched: Ints
+    patch: Lists
+
+
+@inline
+def locate(links: Links, row: int) -> tuple[bool, int, int]:
+    """Whether a row's list is in the patch, where it starts, and its length."""
+    if len(links.patched):
+        at = first_above(links.patched, 0, len(links.patched), row) - 1
+        if at >= 0 and links.patched[at] == row:
+            return True, links.patch.offsets[at], links.patch.offsets[at + 1] - links.patch.offsets[at]
+    return False, links.base.offsets[row], links.base.offsets[row + 1] - links.base.offsets[row]
+
+
+@inline
+def neighbor(links: Links, entry: int) -> Any:
+    return links.base.neighbors[entry] if entry >= 0 else links.patch.neighbors[~entry]
+
+
+@inline
+def choose(links: Links, patched: bool, start: int, degree: int, draw: Any, weighted: bool) -> int:
+    """One entry of a list that is not empty, evenly or by weight. It is prefetched: read it later."""
+    if weighted:
+        cumulative = links.patch.cumulative if patched else links.base.cumulative
+        last = start + degree - 1
+        place = first_above(cumulative, start, last, fraction(draw) * cumulative[last])
+    else:
+        place = start + below(draw, degree)
+    prefetch(links.base.neighbors, place)
+    return ~place if patched else place
+
+
+@kernel
+def read_lists(links: Links, rows: Ints) -> tuple[Ints, Ints, Ints]:
+    """The lists of `rows`, end to end: offsets, neighbours and edge rows."""
+    offsets = np.zeros(len(rows) + 1, np.int64)
+    for at in range(len(rows)):
+        offsets[at + 1] = offsets[at] + locate(links, rows[at])[2]
+    neighbors, edges = np.empty(offsets[-1], np.int64), np.empty(offsets[-1], np.int64)
+    for at in range(len(rows)):
+        patched, start, degree = locate(links, rows[at])
+        for j in range(degree):
+            neighbors[offsets[at] + j] = (
+                links.patch.neighbors[start + j] if patched else links.base.neighbors[start + j]
+            )
+            edges[offsets[at] + j] = links.patch.edges[start + j] if patched else links.base.edges[start + j]
+    return offsets, neighbors, edges
+
+
+@kernel
+def count_entries(source: Array, target: Array, both: bool, counts: Ints) -> None:
+    for edge in range(len(source)):
+        counts[source[edge]] += 1
+        if both and source[edge] != target[edge]:
+            counts[target[edge]] += 1
+
+
+@kernel
+def fill_lists(lo: int, hi: int, source: Array, target: Array, order: Array, both: bool, out: Lists) -> None:
+    """Write the lists of rows [lo, hi) from the edges in `order`. Each thread reads all edges and owns its rows."""
+    free = out.offsets[lo:hi].copy()
+    for edge in order:
+        a, b = source[edge], target[edge]
+        if lo <= a < hi:
+            out.neighbors[free[a - lo]], out.edges[free[a - lo]] = b, edge
+            free[a - lo] += 1
+        if both and lo <= b < hi and a != b:
+            out.neighbors[free[b - lo]], out.edges[free[b - lo]] = a, edge
+            free[b - lo] += 1
+
+
+@kernel
+def accumulate_weights(lo: int, hi: int, weight: Array, out: Lists) -> None:
+    for row in range(lo, hi):
+        total = 0.0
+        for entry in range(out.offsets[row], out.offsets[row + 1]):
+            total += weight[out.edges[entry]]
+            out.cumulative[entry] = total

@@ -1,0 +1,60 @@
+"""One pool of threads for all kernels. Numba's own `parallel=True` is unsafe beside threads and after a fork."""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+import numba
+
+_CORES: int = numba.config.NUMBA_NUM_THREADS
+_limit = ContextVar("threads", default=_CORES)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_CORES, thread_name_prefix="hopsage")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+@contextmanager
+def using_threads(count: int | None) -> Iterator[None]:
+    """Within the block, `spread` uses at most `count` threads. None means every core."""
+    token = _limit.set(min(count or _CORES, _CORES))
+    try:
+        yield
+    finally:
+        _limit.reset(token)
+
+
+def thread_count() -> int:
+    return _limit.get()
+
+
+def spread(work: Callable[..., object], count: int, *args: Any, tile: int = 1024) -> None:
+    """Call `work(lo, hi, *args)` on every tile of `range(count)`.
+
+    Threads take the next tile as they come free. Tiles do not depend on the number of threads, so neither do
+    results. The caller works too, so a call from inside a tile cannot deadlock.
+    """
+    starts = iter(range(0, count, tile))
+
+    def drain() -> None:
+        for lo in starts:
+            work(lo, min(lo + tile, count), *args)
+
+    helpers = [_pool().submit(drain) for _ in range(min(thread_count(), -(-count // tile)) - 1)]
+    try:
+        drain()
+    finally:
+        for _ in starts:  # after an error or Ctrl-C, leave the helpers nothing to start on
+            pass
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()

@@ -1,0 +1,1 @@
+"""The public classes: wiring, and the place where ids become rows."""

@@ -1,0 +1,79 @@
+"""The nodes of one type, and how they come from the user's tables."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+
+from hopsage.arrays import Ints, State
+from hopsage.errors import HopsageError
+from hopsage.tables.ids import Ids, as_column, as_sequence
+from hopsage.tables.nodes import NodeTable
+
+Unknown: TypeAlias = Literal["error", "skip"]
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """A node is (type, id). Each type has a range of the graph's rows, and its own columns."""
+
+    name: str
+    ids: Ids
+    start: int
+    columns: pa.Table
+    """As the user gave them, one row for each id. A node that was in no table has nulls."""
+
+    @classmethod
+    def of(cls, name: str, start: int, table: NodeTable | None, *ends: Any) -> tuple[Self, list[Ints]]:
+        """The nodes of `table` and then the others that edges mention, and each column of `ends` as graph rows."""
+        if table is None:
+            ids, places = Ids.of(*ends)
+            columns = pa.table({"": pa.nulls(len(ids))}).select([])
+        else:
+            ids, (_, *places) = Ids.of(table.ids, *ends)
+            if any(map(len, places)) and min(end.min() for end in places) >= len(table):
+                raise HopsageError(
+                    f"The {name}s table shares no id with the other table: it has ids such as {ids.values[0].as_py()!r}, "
+                    f"and the other has {ids.values[len(table)].as_py()!r}. Check that both use the same ids."
+                )
+            columns = _with_null_rows(table.columns, len(ids))
+        return cls(name, ids, start, columns), [end + start for end in places]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def rows(self, ids: Any, unknown: Unknown = "error") -> Ints:
+        """The graph's rows for some ids, or for all if None."""
+        if unknown not in ("error", "skip"):
+            raise HopsageError(f"unknown must be 'error' or 'skip', not {unknown!r}.")
+        if ids is None:
+            return self.start + np.arange(len(self))
+        ids = as_sequence(ids)
+        places = self.ids.find(ids)
+        if unknown == "error" and len(missing := np.flatnonzero(places < 0)):
+            more = f" (and {len(missing) - 1:,} more)" if len(missing) > 1 else ""
+            raise HopsageError(
+                f"Unknown {self.name} {as_column(ids)[int(missing[0])].as_py()!r}{more}. Check the id, or pass over "
+                "such ids with --unknown skip (unknown='skip' in Python)."
+            )
+        return self.start + places[places >= 0]
+
+    def ids_of(self, rows: Ints) -> pa.Array:
+        return self.ids.take(rows - self.start)
+
+    def state(self) -> State:
+        return {"name": self.name, "count": len(self), "start": self.start, "columns": self.columns, **self.ids.state()}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(state["name"], Ids.from_state(state), state["start"], state["columns"])
+
+
+def _with_null_rows(columns: pa.Table, length: int) -> pa.Table:
+    if length == len(columns):
+        return columns
+    nulls = {field.name: pa.nulls(length - len(columns), field.type) for field in columns.schema}
+    if not nulls:
+        return pa.table({"": pa.nulls(length)}).select([])
+    return pa.concat_tables([columns, pa.table(nulls)], promote_options="default")

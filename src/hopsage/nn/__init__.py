@@ -1,0 +1,1 @@
+"""The network: aggregators, convolution, encoder and losses, on fused operations."""

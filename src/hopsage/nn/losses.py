@@ -1,0 +1,28 @@
+"""Ranking losses: scores of targets [examples, targets] and of negatives [examples, negatives] in, one loss a target out."""
+
+from collections.abc import Callable
+
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from hopsage.settings import Settings
+
+
+def _softmax(positive: Tensor, negative: Tensor, _: Settings) -> Tensor:
+    # Scores are cosines over a temperature of 0.02 or more, so exp cannot overflow and needs no shift.
+    return softplus((negative.exp().sum(1, keepdim=True).float() + 1e-30).log() - positive)
+
+
+def _margin(positive: Tensor, negative: Tensor, settings: Settings) -> Tensor:
+    return (negative.float()[:, None] - (positive - settings.margin)[..., None]).relu().mean(2)
+
+
+def _logistic(positive: Tensor, negative: Tensor, _: Settings) -> Tensor:
+    return softplus(-positive) + softplus(negative).mean(1, keepdim=True).float()
+
+
+LOSSES: dict[str, Callable[[Tensor, Tensor, Settings], Tensor]] = {
+    "softmax": _softmax,
+    "margin": _margin,
+    "logistic": _logistic,
+}

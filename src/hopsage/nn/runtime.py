@@ -1,0 +1,92 @@
+"""How tensors meet kernels on the CPU: shared memory, recycled buffers, and one thread to a tile."""
+
+import threading
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hopsage.arrays import Array
+from hopsage.kernels.threads import spread, using_threads
+
+_spare: ContextVar[defaultdict[int, list[Array]] | None] = ContextVar("spare", default=None)
+_seeding = threading.Lock()
+
+
+def dtype_for(precision: str) -> torch.dtype:
+    """bf16 is several times faster than fp32 where the processor has instructions for it, and slower elsewhere."""
+    features = torch.cpu.get_capabilities()
+    native = features.get("avx512_bf16") or features.get("amx_bf16")
+    return torch.bfloat16 if precision == "bf16" or (precision == "auto" and native) else torch.float32
+
+
+@contextmanager
+def tuned(threads: int | None = None) -> Iterator[None]:
+    """Run layers at full speed: our threads do all the spreading, and large buffers are used again.
+
+    PyTorch's own workers spin between calls, and would take cores from ours.
+    """
+    token = _spare.set(defaultdict(list))
+    try:
+        with using_threads(threads), _one_torch_thread():
+            yield
+    finally:
+        _spare.reset(token)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Draw starting weights from a seed, and leave the program's own random state as it was."""
+    with _seeding, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
+
+
+def in_tiles(work: Callable[[int, int], None], count: int, tile: int) -> None:
+    """`spread`, for work that calls PyTorch. A tile goes through all its steps while it is in one core's cache."""
+
+    def single_threaded(lo: int, hi: int) -> None:
+        torch.get_num_threads()  # a new thread takes up the count only when asked for it
+        with torch.no_grad():
+            work(lo, hi)
+
+    with _one_torch_thread():
+        spread(single_threaded, count, tile=tile)
+
+
+def empty(rows: int, width: int, dtype: torch.dtype) -> Tensor:
+    """Like `torch.empty`. Fresh pages cost more than the work done on them, so within `tuned` they are recycled."""
+    size, spare = rows * width * dtype.itemsize, _spare.get()
+    if size < 1 << 16:
+        return torch.empty(rows, width, dtype=dtype)
+    capacity = 1 << (size + 64).bit_length()  # pages past `size` are never touched, and cost nothing
+    shelf = [] if spare is None else spare[capacity]
+    memory = shelf.pop() if shelf else np.empty(capacity, np.uint8)
+    start = -memory.ctypes.data % 64
+    view = memory[start : start + size]
+    weakref.finalize(view, shelf.append, memory)
+    return torch.from_numpy(view).view(dtype).view(rows, width)
+
+
+def as_array(tensor: Tensor) -> Array:
+    """The tensor's own memory, as kernels read it."""
+    tensor = tensor.detach()
+    return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
+
+
+@contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    before = torch.get_num_threads()
+    if before == 1:
+        yield
+        return
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

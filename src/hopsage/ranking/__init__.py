@@ -1,0 +1,1 @@
+"""From histories to ordered lists: queries, filters, methods and metrics."""

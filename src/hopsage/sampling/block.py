@@ -1,0 +1,102 @@
+"""What a layer sees of the graph."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from hopsage.arrays import Array, Floats, Ints, Mask
+from hopsage.kernels.bags import reindex, share_out, take_bags, transpose_bags
+
+
+@dataclass(frozen=True)
+class Bags:
+    """Lists of weighted places in some table. Bag `i` is the picks from `offsets[i]` to `offsets[i + 1]`."""
+
+    offsets: Ints
+    places: Ints
+    weights: Floats
+
+    @classmethod
+    def each(cls, places: Ints, weights: Floats | None = None) -> Self:
+        """One pick in each bag: a plain row lookup."""
+        return cls(np.arange(len(places) + 1), places, np.ones(len(places), np.float32) if weights is None else weights)
+
+    @classmethod
+    def sized(cls, sizes: Array, places: Ints, weights: Floats) -> Self:
+        return cls(np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)]), places, weights)
+
+    @classmethod
+    def counted(cls, near: Array, counts: Array, rows: Ints | None = None, width: int | None = None) -> Self:
+        """From two tables of one shape, or from some of their rows and first columns. Weights sum to 1."""
+        return cls(*share_out(near, counts, np.arange(len(near)) if rows is None else rows, width or near.shape[1]))
+
+    @classmethod
+    def nothing(cls, count: int) -> Self:
+        return cls(np.zeros(count + 1, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Bags"]) -> Self:
+        sizes, places, weights = zip(*((part.sizes, part.places, part.weights) for part in parts), strict=True)
+        return cls.sized(np.concatenate(sizes), np.concatenate(places), np.concatenate(weights))
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @property
+    def sizes(self) -> Ints:
+        return np.diff(self.offsets)
+
+    @property
+    def owners(self) -> Ints:
+        """The bag that each pick belongs to."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    @property
+    def ranks(self) -> Ints:
+        """Each pick's position in its bag."""
+        return np.arange(len(self.places)) - np.repeat(self.offsets[:-1], self.sizes)
+
+    def take(self, bags: Ints) -> Self:
+        return type(self)(*take_bags(self.offsets, self.places, self.weights, bags))
+
+    def where(self, kept: Mask) -> Self:
+        """Only some of the picks."""
+        offsets = np.concatenate([[0], np.cumsum(kept)])[self.offsets]
+        return type(self)(offsets, self.places[kept], self.weights[kept])
+
+    def transposed(self, rows: int) -> Self:
+        """For each of the table's `rows`, the bags that pick it."""
+        return type(self)(*transpose_bags(self.offsets, self.places, self.weights, rows))
+
+    def reindexed(self, first: Ints | None = None) -> tuple[Ints, Self]:
+        """The distinct places, starting with `first`, and these bags as picks from a table of just those."""
+        distinct, places = reindex(np.empty(0, np.int64) if first is None else first, self.places)
+        return distinct, replace(self, places=places)
+
+
+@dataclass(frozen=True)
+class Block:
+    """One hop. A layer turns a table of input vectors into one vector for each of `rows`."""
+
+    rows: Ints
+    """The destination rows."""
+    own: Bags
+    """Where each destination's own vector is in the input."""
+    neighbors: Bags
+    """Where its neighbours are in the input, with weights that sum to 1. Their number may differ by row, or be 0."""
+    sources: Ints
+    """The rows that the input must hold, in order."""
+
+    @classmethod
+    def reindexed(cls, rows: Ints, neighbors: Bags) -> Self:
+        """A block that reads only the rows that it needs, each once, its own (which must be distinct) first."""
+        sources, neighbors = neighbors.reindexed(rows)
+        return cls(rows, Bags.each(np.arange(len(rows))), neighbors, sources)
+
+    def with_loners(self, rows: Ints) -> Self:
+        """With further rows at the end of both input and output, which have no neighbours."""
+        own = Bags.each(np.concatenate([self.own.places, len(self.sources) + np.arange(len(rows))]))
+        neighbors = Bags.joined([self.neighbors, Bags.nothing(len(rows))])
+        return type(self)(np.concatenate([self.rows, rows]), own, neighbors, np.concatenate([self.sources, rows]))

@@ -1,0 +1,82 @@
+"""Training examples: part of a user's history, and the items that came next."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from hopsage.arrays import Ints, Mask
+from hopsage.kernels.targets import choose_targets
+from hopsage.kernels.threads import spread
+from hopsage.sampling.block import Bags
+from hopsage.sampling.histories import Histories, by_recency
+from hopsage.sampling.keys import generator, subkey
+
+_VALIDATION_USERS = 4000
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Cuts through users' histories. What lies before a cut is the query, and the items just after it are targets."""
+
+    histories: Histories
+    order: Ints
+    """The picks of `histories.items`, with those of equal time shuffled. Cuts are places in this."""
+    users: Ints
+    cuts: Ints
+    sizes: Ints
+    """The number of targets after each cut."""
+
+    @classmethod
+    def draw(cls, histories: Histories, share: float, most: int, key: int) -> Self:
+        """About `share` of all items become targets, up to `most` in an example. With no times, all items are tied."""
+        offsets, count = histories.items.offsets, len(histories.items.places)
+        times = np.zeros(count, np.int64) if histories.times is None else histories.times
+        order, sizes = np.zeros(count, np.int64), np.zeros(count, np.uint8)
+        spread(choose_targets, len(offsets) - 1, offsets, times, key, float(share), most, order, sizes, tile=4096)
+        cuts = np.flatnonzero(sizes)
+        return cls(histories, order, np.searchsorted(offsets, cuts, "right") - 1, cuts, sizes[cuts].astype(np.int64))
+
+    @classmethod
+    def hold_out(cls, histories: Histories, key: int) -> Self:
+        """The last tenth, up to five items, of some users' histories. Most of the data is always left to train on."""
+        lengths = histories.items.sizes
+        users = generator(key, "users").permutation(np.flatnonzero(lengths > 1))[:_VALIDATION_USERS]
+        sizes = (lengths[users] // 10).clip(1, 5)
+        affordable = np.cumsum(sizes) <= np.maximum(lengths - 1, 0).sum() // 10
+        users, sizes = users[affordable], sizes[affordable]
+        order = cls.draw(histories, 0, 1, subkey(key, "order")).order
+        return cls(histories, order, users, histories.items.offsets[users + 1] - sizes, sizes)
+
+    def __len__(self) -> int:
+        return len(self.cuts)
+
+    def take(self, examples: Ints) -> Self:
+        return type(self)(self.histories, self.order, self.users[examples], self.cuts[examples], self.sizes[examples])
+
+    def queries(self, length: int) -> Bags:
+        """The last `length` items before each cut, weighted as a user's history is when serving."""
+        items = self.around(length, 0)
+        return items if self.histories.times is None else by_recency(items)
+
+    def targets(self) -> Bags:
+        return self._items(self.cuts, self.cuts + self.sizes)
+
+    def around(self, before: int, after: int) -> Bags:
+        offsets = self.histories.items.offsets
+        starts, stops = offsets[self.users], offsets[self.users + 1]
+        return self._items(np.maximum(self.cuts - before, starts), np.minimum(self.cuts + after, stops))
+
+    def target_edges(self) -> Ints:
+        """The edge rows that give a target away: its own, and all its repeats."""
+        pairs: Mask = np.zeros(len(self.order), np.bool_)
+        pairs[self._picks(self.cuts, self.cuts + self.sizes)] = True
+        return self.histories.edges_of(pairs)
+
+    def _items(self, starts: Ints, stops: Ints) -> Bags:
+        picks, items = self._picks(starts, stops), self.histories.items
+        return Bags.sized(stops - starts, items.places[picks], items.weights[picks])
+
+    def _picks(self, starts: Ints, stops: Ints) -> Ints:
+        sizes = stops - starts
+        return self.order[np.repeat(stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())]

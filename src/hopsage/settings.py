@@ -1,0 +1,101 @@
+"""Every setting, its limits, and the presets. The command line builds its flags from this file."""
+
+from difflib import get_close_matches
+from numbers import Integral
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from hopsage.errors import HopsageError
+
+
+def _numbers(value: Any) -> Any:
+    if isinstance(value, str):
+        return value.split(",") if value.strip() else []
+    return [value] if isinstance(value, int) else value
+
+
+def _names(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Fanouts = Annotated[tuple[Annotated[int, Field(ge=1, le=1000)], ...], BeforeValidator(_numbers)]
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+
+
+class Settings(BaseModel):
+    """The values here are the recommender's default preset."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    preset: Literal["default", "paper"] = Field("default", description="'paper' is the published recipe.")
+    hidden: int = Field(256, ge=2, le=4096, description="The width of the layers and of the vectors.")
+    fanouts: Fanouts = Field((20,), max_length=16, description="Neighbours at each hop, nearest first: 25,10.")
+    aggregator: Literal["mean", "mean-pool", "importance"] = Field("mean", description="How neighbours are pooled.")
+    residual: bool = Field(True, description="Layers start by passing a node's own vector through.")
+    sampler: Literal["uniform", "weighted", "walk"] = Field("walk", description="How neighbours are chosen.")
+    walks: int = Field(100, ge=1, le=100_000, description="Random walks from each node.")
+    walk_length: int = Field(1, ge=1, le=100, description="Moves in a walk. Item, user, item is one move.")
+    restart: float = Field(0.0, ge=0, le=1, description="The chance that a walk goes home before a move.")
+    id_vectors: bool = Field(True, description="Learn a vector for each id. Always on when there are no features.")
+    id_dropout: float = Field(0.1, ge=0, lt=1, description="How often training hides a node's id vector.")
+    history: int = Field(100, ge=1, le=10_000, description="Items in a training query. 1 trains on pairs of items.")
+    loss: Literal["softmax", "margin", "logistic"] = Field("softmax", description="What training minimises.")
+    temperature: float = Field(0.1, ge=0.02, le=10, description="Divides the scores in softmax and logistic losses.")
+    margin: float = Field(0.1, ge=0, le=2, description="The lead that the margin loss asks for.")
+    content_loss: float = Field(0.3, ge=0, le=100, description="The weight of a second loss, on features alone.")
+    negatives: int = Field(4096, ge=1, le=65_536, description="Random negatives, shared by a batch.")
+    hard_negatives: int = Field(0, ge=0, le=64, description="The most per pair. Epoch n uses n - 1.")
+    batch_size: int = Field(2048, ge=1, le=1_000_000, description="Examples in a step.")
+    learning_rate: float = Field(0.01, gt=0, le=1, description="The rate between warm-up and decay.")
+    epochs: int = Field(30, ge=1, description="The most epochs. Training stops sooner when validation levels off.")
+    max_steps: int | None = Field(None, ge=1, description="Run exactly this many steps, with no early stop.")
+    precision: Literal["auto", "fp32", "bf16"] = Field("auto", description="'auto' takes bf16 where it is faster.")
+    device: Literal["auto", "cpu"] = Field("auto", description="Where to train.")
+    threads: int | None = Field(None, ge=1, description="The most threads to use. Default: one for each core.")
+    random_state: int = Field(0, ge=0, lt=2**63, description="The seed. The same seed gives the same model.")
+    ignore: Names = Field((), description="A column to drop.")
+    metadata: Names = Field((), description="A column to keep for filters and display, but out of the features.")
+    verbose: bool = Field(True, description="Report on the data and show progress, on stderr.")
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """The preset, overridden by what is given. None counts as not given."""
+        given = {name: value for name, value in given.items() if value is not None or name not in cls.model_fields}
+        try:
+            return cls(**(PAPER if given.get("preset") == "paper" else {}) | given)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            name = str(fault["loc"][0])
+            if fault["type"] != "extra_forbidden":
+                raise HopsageError(f"Setting {name} cannot be {given[name]!r}. {fault['msg']}.") from None
+            close = get_close_matches(name, [*cls.model_fields], 1) or (["random_state"] if name == "seed" else [])
+            advice = f"Did you mean {close[0]!r}?" if close else f"The settings are: {', '.join(cls.model_fields)}."
+            raise HopsageError(f"Unknown setting {name!r}. {advice}") from None
+
+
+PAPER: dict[str, Any] = {
+    "fanouts": (50, 50),
+    "aggregator": "importance",
+    "residual": False,
+    "walks": 200,
+    "walk_length": 3,
+    "restart": 0.5,
+    "id_vectors": False,
+    "id_dropout": 0,
+    "history": 1,
+    "loss": "margin",
+    "content_loss": 0,
+    "negatives": 500,
+    "hard_negatives": 6,
+    "batch_size": 512,
+    "learning_rate": 0.002,
+    "epochs": 10,
+}
+
+
+def whole_number(name: str, value: Any) -> int:
+    """An argument that counts something."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
+        raise HopsageError(f"{name} must be a whole number of at least 1, not {value!r}.")
+    return int(value)

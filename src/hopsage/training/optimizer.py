@@ -1,0 +1,35 @@
+"""Adam that touches only the rows a step used, so that a step's cost does not grow with the catalogue."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from torch import Tensor
+
+from hopsage.kernels.adam import adam_rows
+from hopsage.kernels.threads import spread
+from hopsage.nn.runtime import as_array
+
+_BETAS = (0.9, 0.99)
+
+
+class Adam:
+    def __init__(self, parameters: Iterable[tuple[Tensor, float]], weight_decay: float = 0) -> None:
+        """Each parameter comes with the multiple of the rate that it learns at."""
+        self._parameters, self._weight_decay, self._steps = list(parameters), weight_decay, 0
+        self._moments = [np.zeros((2, *np.atleast_2d(as_array(p)).shape), np.float32) for p, _ in self._parameters]
+
+    def step(self, rate: float) -> None:
+        """Apply the gradients, and clear them."""
+        self._steps += 1
+        unbias = (1 - _BETAS[1] ** self._steps) ** 0.5 / (1 - _BETAS[0] ** self._steps)
+        for (parameter, pace), moments in zip(self._parameters, self._moments, strict=True):
+            grad, parameter.grad = parameter.grad, None
+            if grad is None:
+                continue
+            values = np.atleast_2d(as_array(parameter))
+            if grad.is_sparse:
+                rows, grad = grad._indices()[0].numpy(), grad._values()
+            else:
+                rows = np.arange(len(values))
+            grads, keep = np.atleast_2d(as_array(grad.contiguous())), 1 - rate * pace * self._weight_decay
+            spread(adam_rows, len(rows), rows, grads, values, *moments, rate * pace * unbias, keep, _BETAS)
