@@ -3,11 +3,13 @@
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from hopsage.arrays import Floats, Ints
 from hopsage.nn.encoder import Inputs
 from hopsage.nn.fused import Gather
 from hopsage.nn.network import Network
+from hopsage.nn.runtime import empty, in_tiles
 from hopsage.sampling.block import Bags, Block
 from hopsage.sampling.neighborhoods import Neighborhoods
 
@@ -20,7 +22,7 @@ def embed_all(network: Network, inputs: Inputs, neighborhoods: Neighborhoods) ->
     rows = inputs.rows
     h = network.encoder(inputs)
     for layer, hop in zip(network.layers, reversed(range(len(network.layers))), strict=True):
-        messages, out = layer.project(h), torch.empty(len(rows), layer.linear.out_features, dtype=network.dtype)
+        messages, out = layer.project(h), empty(len(rows), layer.linear.out_features, network.dtype)
         for start in range(0, len(rows), _CHUNK):
             chunk = rows[start : start + _CHUNK]
             block = Block(chunk, Bags.each(chunk), neighborhoods.neighbors(chunk, hop), rows)
@@ -37,6 +39,12 @@ def embed_rows(network: Network, inputs: Inputs, neighborhoods: Neighborhoods, r
 
 
 def _unit(vectors: Tensor) -> Floats:
-    """Length 1 to the last digit, which bf16 does not give."""
-    out = vectors.to(torch.float32, copy=True)
-    return out.div_(out.norm(dim=1, keepdim=True).clamp_(min=1e-12)).numpy()
+    """As float32, and of length 1 to the last digit, which bf16 does not give."""
+    out = np.empty(vectors.shape, np.float32)
+
+    def tile(lo: int, hi: int) -> None:
+        part = torch.from_numpy(out[lo:hi]).copy_(vectors[lo:hi])
+        normalize(part, out=part)
+
+    in_tiles(tile, len(out), 512)
+    return out

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from hopsage.arrays import Ints, Mask
-from hopsage.kernels.targets import choose_targets
+from hopsage.arrays import Ints
+from hopsage.kernels.histories import choose_targets
 from hopsage.kernels.threads import spread
 from hopsage.sampling.block import Bags
 from hopsage.sampling.histories import Histories, by_recency
@@ -69,9 +69,7 @@ class Examples:
 
     def target_edges(self) -> Ints:
         """The edge rows that give a target away: its own, and all its repeats."""
-        pairs: Mask = np.zeros(len(self.order), np.bool_)
-        pairs[self._picks(self.cuts, self.cuts + self.sizes)] = True
-        return self.histories.edges_of(pairs)
+        return self.histories.edges_of(self._picks(self.cuts, self.cuts + self.sizes))
 
     def _items(self, starts: Ints, stops: Ints) -> Bags:
         picks, items = self._picks(starts, stops), self.histories.items

@@ -7,8 +7,9 @@ import numpy as np
 
 from hopsage.adjacency.edges import Edges
 from hopsage.adjacency.lists import Adjacency
-from hopsage.arrays import Ints, Mask
-from hopsage.kernels.bags import reindex
+from hopsage.arrays import Ints
+from hopsage.kernels.histories import total_repeats
+from hopsage.kernels.threads import spread
 from hopsage.sampling.block import Bags
 
 
@@ -17,34 +18,35 @@ class Histories:
     items: Bags
     """Oldest first. Weights are strengths: 1 for one typical row, and growing with the logarithm of the total."""
     times: Ints | None
-    pair_of: Ints
-    """For each of `edge_rows`, its place among the picks of `items`. Repeats share a place."""
     edge_rows: Ints
+    """The edge row of each entry in the users' lists, before repeats were merged."""
+    heads: Ints
+    """For each entry, the entry that it was merged into."""
+    kept: Ints
+    """For each pick of `items`, its entry."""
 
     @classmethod
     def of(cls, edges: Edges, adjacency: Adjacency, users: Ints, *, latest: bool) -> Self:
         """A repeated item stands at its latest time or at its first."""
         offsets, items, edge_rows = adjacency.read(users)
         weights = np.ones(len(items), np.float32) if edges.weight is None else edges.weight[edge_rows] / edges.typical
-        times = None if edges.time is None else edges.time[edge_rows]
-        merged, pair_of, chosen = merge_repeats(Bags(offsets, items, weights), latest=latest)
-        return cls(merged, None if times is None else times[chosen], pair_of, edge_rows)
+        merged, heads, kept = merge_repeats(Bags(offsets, items, weights), latest=latest)
+        return cls(merged, None if edges.time is None else edges.time[edge_rows[kept]], edge_rows, heads, kept)
 
-    def edges_of(self, pairs: Mask) -> Ints:
+    def edges_of(self, picks: Ints) -> Ints:
         """The edge rows behind some picks, repeats included."""
-        return self.edge_rows[pairs[self.pair_of]]
+        marked = np.zeros(len(self.heads), np.bool_)
+        marked[self.kept[picks]] = True
+        return self.edge_rows[marked[self.heads]]
 
 
 def merge_repeats(rows: Bags, *, latest: bool) -> tuple[Bags, Ints, Ints]:
-    """Bags of distinct places with damped weights; where each pick went; and the pick that stands for each."""
-    owners, step = rows.owners, -1 if latest else 1
-    keys = owners * (rows.places.max(initial=0) + 1) + rows.places
-    distinct, pair_of = reindex(np.empty(0, np.int64), np.ascontiguousarray(keys[::step]))
-    pair_of = len(distinct) - 1 - pair_of[::-1] if latest else pair_of
-    chosen = np.empty(len(distinct), np.int64)
-    chosen[pair_of[::-step]] = np.arange(len(keys))[::-step]
-    strength = np.log2(1 + np.bincount(pair_of, rows.weights, len(distinct))).clip(1e-3, 128).astype(np.float32)
-    return Bags.sized(np.bincount(owners[chosen], minlength=len(rows)), rows.places[chosen], strength), pair_of, chosen
+    """Bags of distinct places with damped weights, and the `heads` and `kept` of a Histories."""
+    heads, totals = np.empty(len(rows.places), np.int64), np.zeros(len(rows.places), np.float32)
+    spread(total_repeats, len(rows), rows.offsets, rows.places, rows.weights, latest, heads, totals, tile=4096)
+    kept = np.flatnonzero(totals > 0)
+    strengths = np.log2(1 + totals[kept]).clip(max=128)
+    return Bags(np.searchsorted(kept, rows.offsets), rows.places[kept], strengths), heads, kept
 
 
 def by_recency(histories: Bags) -> Bags:

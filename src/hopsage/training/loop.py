@@ -62,8 +62,7 @@ def train(task: Task[Batch], settings: Settings, callback: Callable[[Progress], 
                     loss, examples = task.loss(batch)
                     if not math.isfinite(value := loss.item()):
                         raise HopsageError(f"Training diverged at step {step}. Try a lower learning_rate.")
-                    loss.backward()  # type: ignore[no-untyped-call]
-                    task.optimizer.step(settings.learning_rate * schedule.rate(step))
+                    task.optimizer.step(loss, settings.learning_rate * schedule.rate(step))
                     total += value
                     progress = Progress(step, value, examples, epoch, schedule.steps, figure)
                     show(progress)

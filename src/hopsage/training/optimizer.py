@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from hopsage.kernels.adam import adam_rows
@@ -18,12 +19,12 @@ class Adam:
         self._parameters, self._weight_decay, self._steps = list(parameters), weight_decay, 0
         self._moments = [np.zeros((2, *np.atleast_2d(as_array(p)).shape), np.float32) for p, _ in self._parameters]
 
-    def step(self, rate: float) -> None:
-        """Apply the gradients, and clear them."""
+    def step(self, loss: Tensor, rate: float) -> None:
+        # `backward` would copy each sparse gradient into `.grad`.
+        found = torch.autograd.grad(loss, [parameter for parameter, _ in self._parameters], allow_unused=True)
         self._steps += 1
         unbias = (1 - _BETAS[1] ** self._steps) ** 0.5 / (1 - _BETAS[0] ** self._steps)
-        for (parameter, pace), moments in zip(self._parameters, self._moments, strict=True):
-            grad, parameter.grad = parameter.grad, None
+        for (parameter, pace), grad, moments in zip(self._parameters, found, self._moments, strict=True):
             if grad is None:
                 continue
             values = np.atleast_2d(as_array(parameter))

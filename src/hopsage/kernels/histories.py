@@ -1,8 +1,35 @@
-"""Choosing which of each user's items a round of training will predict."""
+"""Users' lists of items: merging repeats, and choosing what a round of training will predict."""
 
-from hopsage.arrays import Array, Ints
+import numpy as np
+
+from hopsage.arrays import Array, Floats, Ints
 from hopsage.kernels.jit import kernel
 from hopsage.kernels.primitives import below, fraction, mix
+
+
+@kernel
+def total_repeats(
+    lo: int, hi: int, offsets: Ints, items: Ints, weights: Floats, latest: bool, heads: Ints, totals: Floats
+) -> None:
+    """Point each entry at its head, the first or latest entry of its item in its list, and add its weight there.
+
+    Each list uses only as much of the hash table as it needs, which keeps that in the cache.
+    """
+    table = np.empty(4 * np.diff(offsets[lo : hi + 1]).max() + 2, np.int64)
+    for user in range(lo, hi):
+        first, end, size = offsets[user], offsets[user + 1], 2
+        while size < 2 * (end - first):
+            size *= 2
+        table[:size] = -1
+        for step in range(end - first):
+            entry = end - 1 - step if latest else first + step
+            slot = below(mix(items[entry], 0), size)
+            while table[slot] >= 0 and items[table[slot]] != items[entry]:
+                slot = (slot + 1) & (size - 1)
+            if table[slot] < 0:
+                table[slot] = entry
+            heads[entry] = table[slot]
+            totals[table[slot]] += max(weights[entry], 1e-6)
 
 
 @kernel
