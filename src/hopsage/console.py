@@ -1,9 +1,10 @@
-"""Messages for people. They go to stderr, and users' text in them stays text."""
+"""Messages for people. Users' text in them stays text."""
 
 import re
 
 from rich.console import Console
 
+stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, force_jupyter=False)
 
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")

@@ -92,9 +92,11 @@ def _lists(edges: Edges, rows: int, directed: bool) -> Lists:
 
     # Every share reads all the edges, so there are only as many as threads, with equal numbers of entries.
     cuts, order = np.searchsorted(offsets, np.linspace(0, entries, thread_count() + 1)), edges.oldest_first()
-    spread(
-        lambda at, _: fill_lists(*cuts[at : at + 2], source, target, order, not directed, lists), len(cuts) - 1, tile=1
-    )
+
+    def fill(share: int, _: int) -> None:
+        fill_lists(cuts[share], cuts[share + 1], source, target, order, not directed, lists)
+
+    spread(fill, len(cuts) - 1, tile=1)
     if edges.weight is not None:
         spread(accumulate_weights, rows, edges.weight, lists, tile=1 << 14)
     return lists

@@ -1,6 +1,6 @@
 """What every kernel is made of: prefetching, keyed randomness, and bf16 held as uint16."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -10,11 +10,6 @@ from numba.extending import intrinsic
 
 from hopsage.arrays import Array
 from hopsage.kernels.jit import inline
-
-if TYPE_CHECKING:
-
-    def intrinsic(definition: Any) -> Any: ...  # type: ignore[no-redef]
-
 
 _I16, _I32, _F32 = ir.IntType(16), ir.IntType(32), ir.FloatType()
 

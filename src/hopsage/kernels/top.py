@@ -1,5 +1,7 @@
 """Keeping the best k of a stream of scores."""
 
+from typing import Any
+
 import numpy as np
 
 from hopsage.arrays import Floats, Ints
@@ -16,7 +18,7 @@ def _behind(score: float, row: int, other_score: float, other_row: int) -> bool:
 
 
 @inline
-def _replace_worst(rows: Ints, scores: Floats, size: int, row: int, score: float) -> None:
+def _replace_worst(rows: Ints, scores: Floats, size: int, row: int, score: Any) -> None:
     """The first `size` places are a heap with the worst at its root."""
     at = 0
     while 2 * at + 1 < size:

@@ -46,6 +46,8 @@ class Catalogue:
     """The network's parameters."""
     training: State
     """How training went."""
+    report: list[str]
+    """What `fit` said, for `hopsage info`."""
 
     @property
     def items(self) -> Nodes:
@@ -92,7 +94,7 @@ class Catalogue:
     @classmethod
     def from_state(cls, state: State) -> Self:
         graph, schema = Graph.from_state(state["graph"]), FeatureSchema.from_state(state["schema"])
-        return cls(graph, schema, Ranker(**state["ranker"]), state["weights"], state["training"])
+        return cls(graph, schema, Ranker(**state["ranker"]), state["weights"], state["training"], state["report"])
 
     def _histories(self, places: Ints) -> Bags:
         """For some users, by their place among users. -1, an unknown user, has none."""

@@ -33,6 +33,7 @@ def fit_catalogue(graph: Graph, settings: Settings, callback: Callable[[Progress
     if not np.isfinite(vectors).all():
         raise HopsageError("Training diverged. Try a lower learning_rate.")
     figure = f"; validation {outcome.measure} {outcome.curve[-1][2]:.4f}" if outcome.curve else ""
-    tell(f"Trained for {outcome.steps:,} steps in {time.monotonic() - started:.0f} s{figure}")
+    notes.append(f"Trained for {outcome.steps:,} steps in {time.monotonic() - started:.0f} s{figure}")
+    tell(notes[-1])
     weights = {name: tensor.numpy() for name, tensor in task.network.state_dict().items()}
-    return Catalogue(graph, schema, Ranker(vectors, task.taste, task.popularity), weights, asdict(outcome))
+    return Catalogue(graph, schema, Ranker(vectors, task.taste, task.popularity), weights, asdict(outcome), notes)

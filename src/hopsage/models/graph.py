@@ -40,8 +40,8 @@ class Graph:
         how = Layout.of(**layout)
         table = read_interactions(interactions, how)
         catalogue = None if items is None else read_nodes(items, how, "item")
-        item_nodes, (item_rows,) = Nodes.of("item", 0, catalogue, table.target)
-        user_nodes, (user_rows,) = Nodes.of("user", len(item_nodes), None, table.source)
+        item_nodes, (item_rows,) = Nodes.of("item", 0, catalogue, table.target, id_column=table.roles["item"])
+        user_nodes, (user_rows,) = Nodes.of("user", len(item_nodes), None, table.source, id_column=table.roles["user"])
         count = len(item_nodes) + len(user_nodes)
         edges = Edges(user_rows.astype(row_type(count)), item_rows.astype(row_type(count)), table.time, table.weight)
         notes = [*describe_edges(table, "interactions"), *describe_nodes(catalogue, item_nodes)]
@@ -87,12 +87,10 @@ class Graph:
         return {
             "nodes": [nodes.state() for nodes in self.nodes.values()],
             "edges": self.edges.columns,
-            "edge_count": len(self.edges),
             "adjacency": self.adjacency.state(),
-            "notes": self.notes,
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         nodes = {saved["name"]: Nodes.from_state(saved) for saved in state["nodes"]}
-        return cls(nodes, Edges(**state["edges"]), Adjacency.from_state(state["adjacency"]), state["notes"])
+        return cls(nodes, Edges(**state["edges"]), Adjacency.from_state(state["adjacency"]))

@@ -23,9 +23,13 @@ class Nodes:
     start: int
     columns: pa.Table
     """As the user gave them, one row for each id. A node that was in no table has nulls."""
+    id_column: str | None = None
+    """What the user's tables call the ids."""
 
     @classmethod
-    def of(cls, name: str, start: int, table: NodeTable | None, *ends: Any) -> tuple[Self, list[Ints]]:
+    def of(
+        cls, name: str, start: int, table: NodeTable | None, *ends: Any, id_column: str | None = None
+    ) -> tuple[Self, list[Ints]]:
         """The nodes of `table` and then the others that edges mention, and each column of `ends` as graph rows."""
         if table is None:
             ids, places = Ids.of(*ends)
@@ -34,11 +38,11 @@ class Nodes:
             ids, (_, *places) = Ids.of(table.ids, *ends)
             if any(map(len, places)) and min(end.min() for end in places) >= len(table):
                 raise HopsageError(
-                    f"The {name}s table shares no id with the other table: it has ids such as {ids.values[0].as_py()!r}, "
-                    f"and the other has {ids.values[len(table)].as_py()!r}. Check that both use the same ids."
+                    f"The {name}s table shares no id with the other table: one has {ids.values[0].as_py()!r} and "
+                    f"the other {ids.values[len(table)].as_py()!r}. Check that both use the same ids."
                 )
             columns = _with_null_rows(table.columns, len(ids))
-        return cls(name, ids, start, columns), [end + start for end in places]
+        return cls(name, ids, start, columns, table.id_column if table else id_column), [end + start for end in places]
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -63,11 +67,11 @@ class Nodes:
         return self.ids.take(rows - self.start)
 
     def state(self) -> State:
-        return {"name": self.name, "count": len(self), "start": self.start, "columns": self.columns, **self.ids.state()}
+        return vars(self) | self.ids.state()
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(state["name"], Ids.from_state(state), state["start"], state["columns"])
+        return cls(state["name"], Ids.from_state(state), state["start"], state["columns"], state["id_column"])
 
 
 def _with_null_rows(columns: pa.Table, length: int) -> pa.Table:

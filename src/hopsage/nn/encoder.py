@@ -39,7 +39,9 @@ class Inputs:
         return self.table.shape[1] + len(self.tokens.places) > 0
 
     def with_degrees(self, degrees: Ints) -> Self:
-        return replace(self, presence=(degrees > 0).astype(np.float32), popularity=np.log1p(degrees, dtype=np.float32))
+        return replace(
+            self, presence=(degrees > 0).astype(np.float32), popularity=(np.log1p(degrees) / 4).astype(np.float32)
+        )
 
     def take(self, rows: Ints) -> Self:
         """Some rows of the inputs of every row."""
@@ -74,5 +76,5 @@ class Encoder(nn.Module):
             parts.append(
                 Gather(self.ids, Bags.sized(present, inputs.rows[present], inputs.presence[present]), sparse=True)
             )
-            parts.append(Gather(self.popularity, Bags.each(np.zeros_like(inputs.rows), inputs.popularity / 4)))
+            parts.append(Gather(self.popularity, Bags.each(np.zeros_like(inputs.rows), inputs.popularity)))
         return Gather(pool(parts, self.dtype))

@@ -1,4 +1,4 @@
-"""Ranking losses: scores of targets [examples, targets] and of negatives [examples, negatives] in, one loss a target out."""
+"""Ranking losses: from scores [examples, targets] and [examples, negatives], to a loss for each target."""
 
 from collections.abc import Callable
 

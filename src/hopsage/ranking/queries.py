@@ -11,6 +11,6 @@ def user_vectors(histories: Bags, vectors: Floats, taste: Floats | None) -> Floa
     """[histories, width], of length 1, or 0 for an empty history. `taste` maps what a user had to what comes next."""
     pooled = np.empty((len(histories), vectors.shape[1]), np.float32)
     sum_bags(0, len(pooled), vectors, histories.offsets, histories.places, histories.weights, pooled, 0, False)
-    queries = pooled if taste is None else pooled @ taste
+    queries: Floats = pooled if taste is None else pooled @ taste
     queries /= np.maximum(np.linalg.norm(queries, axis=1, keepdims=True), 1e-12)
     return queries

@@ -33,8 +33,9 @@ from hopsage.training.ranking_batches import Batch, RankingBatches
 
 _K = 20
 _VALIDATION_ITEMS = 50_000
-_MATRIX_PACE = float(__import__("os").environ.get("PACE", 0.05))
-"""In the residual form, matrices act on every item at once, so they learn more slowly than the vectors of single ids."""
+_MATRIX_PACE = 0.05
+"""In the residual form, matrices act on every item at once, so they learn more slowly than the vectors of ids."""
+_TASTE_PACE = 0.1
 
 
 class RankingTask:
@@ -65,9 +66,7 @@ class RankingTask:
         self._taste = nn.Parameter(torch.eye(settings.hidden)) if settings.history > 1 else None
         pace = _MATRIX_PACE if settings.residual else 1
         paced = [(p, pace if "weight" in name or "bias" in name else 1) for name, p in self.network.named_parameters()]
-        self.optimizer = Adam(
-            paced if self._taste is None else [*paced, (self._taste, float(__import__("os").environ.get("TPACE", 0.1)))]
-        )
+        self.optimizer = Adam(paced if self._taste is None else [*paced, (self._taste, _TASTE_PACE)])
 
     @property
     def taste(self) -> Floats | None:

@@ -1,0 +1,3 @@
+from hopsage.cli.app import main
+
+main()

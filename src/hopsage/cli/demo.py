@@ -1,0 +1,42 @@
+"""`hopsage demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import hopsage
+from hopsage.console import say, stdout
+
+
+def demo(
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Also save the model in this folder.")] = None,
+) -> None:
+    """Train on a small generated shop, and show what it recommends."""
+    import pyarrow as pa
+
+    from hopsage.cli.output import show, titled
+    from hopsage.cli.shop import generate_shop
+    from hopsage.storage.folder import check_target
+
+    if output:
+        check_target(output)
+    say("This demo generates a small shop. Its shoppers, products and purchases are made up.")
+    interactions, items = generate_shop()
+    model = hopsage.Recommender(hidden=64, epochs=6).fit(interactions, items)
+
+    def display(heading: str, lists: pa.Table) -> None:
+        stdout.print(f"\n{heading}", style="bold")
+        show(titled(lists.select(["rank", "item_id", "score"]), model.catalogue))
+
+    titles = items.set_index("item_id")["title"]
+    for shopper in ("u1", "u2"):
+        bought = titles[interactions["item_id"][interactions["user_id"] == shopper]]
+        heading = f"For shopper {shopper}, who last bought: {'; '.join(bought[-4:])}"
+        display(heading, next(model.catalogue.recommend([shopper], 5, {})))
+    best_seller = interactions["item_id"].mode()[0]
+    display(f"Related to: {titles[best_seller]}", next(model.catalogue.similar_items([best_seller], 5, {})))
+    if output:
+        model.save(output)
+        say(f"Saved in {output}")
+    say("With your own data: hopsage train recommender INTERACTIONS --items ITEMS -o MODEL")

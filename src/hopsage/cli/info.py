@@ -1,0 +1,21 @@
+"""`hopsage info`."""
+
+from rich.filesize import decimal
+
+from hopsage.cli.answer import Model
+from hopsage.console import printable, stdout
+
+
+def info(model: Model) -> None:
+    """Describe a model: its data, features, training and settings."""
+    from hopsage.storage.folder import read_manifest
+
+    manifest = read_manifest(model)
+    state = manifest.state
+    lines = [
+        f"{state['model']}: {manifest.version}, format {manifest.format_version}, {decimal(manifest.size)}",
+        *state["report"],
+        "Settings:",
+        *(f"  {name} = {value}" for name, value in state["settings"].items()),
+    ]
+    stdout.print("\n".join(map(printable, lines)), soft_wrap=True)

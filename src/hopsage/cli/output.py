@@ -1,0 +1,50 @@
+"""Where results go: a file, CSV down a pipe, or a table for a person."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from rich import box
+from rich.table import Table
+
+from hopsage.console import printable, say, stdout
+from hopsage.models.catalogue import Catalogue
+from hopsage.tables.write import write_csv, write_table
+
+_MOST_SHOWN = 200
+
+
+def emit(tables: Iterable[pa.Table], output: Path | None, catalogue: Catalogue) -> None:
+    if output:
+        write_table(tables, output)
+    elif not sys.stdout.isatty():
+        write_csv(tables, sys.stdout.buffer)
+    else:
+        first = next(iter(tables))
+        show(titled(first[:_MOST_SHOWN], catalogue))
+        if len(first) > _MOST_SHOWN:
+            say(f"These are the first {_MOST_SHOWN} rows. For all of them, add -o FILE.")
+
+
+def titled(table: pa.Table, catalogue: Catalogue) -> pa.Table:
+    """With the items' first text column beside their ids, if they have one."""
+    title = next((name for name, kind in catalogue.schema.kinds.items() if kind == "text"), None)
+    if title is None or "item_id" not in table.column_names:
+        return table
+    titles = catalogue.items.columns[title].take(catalogue.items.rows(table["item_id"]))
+    return table.add_column(table.column_names.index("item_id") + 1, title, titles)
+
+
+def show(table: pa.Table) -> None:
+    shown = Table(*map(printable, table.column_names), box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in zip(*(column.to_pylist() for column in table.columns), strict=True):
+        shown.add_row(*map(_cell, row))
+    stdout.print(shown)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_cell, value[:4]))}, ...]"
+    return f"{value:.3f}" if isinstance(value, float) else printable("" if value is None else str(value))[:80]
