@@ -39,13 +39,13 @@ class Gather:
 
 
 def pool(gathers: Sequence[Gather], dtype: torch.dtype) -> Tensor:
-    out: Tensor = _Pool.apply(gathers, dtype, *(gather.table for gather in gathers))
+    out: Tensor = _Pool.apply(gathers, dtype, *(gather.table for gather in gathers))  # type: ignore[no-untyped-call]
     return out
 
 
 def dense(gathers: Sequence[Gather], linear: nn.Linear, dtype: torch.dtype, relu: bool, normalize: bool) -> Tensor:
     options = (gathers, dtype, relu, normalize, torch.is_grad_enabled())
-    out: Tensor = _Dense.apply(options, linear.weight, linear.bias, *(gather.table for gather in gathers))
+    out: Tensor = _Dense.apply(options, linear.weight, linear.bias, *(gather.table for gather in gathers))  # type: ignore[no-untyped-call]
     return out
 
 

@@ -17,7 +17,7 @@ def sum_over_tiles(loss: Callable[..., Tensor], split: Sequence[Tensor], shared:
 
     The result must be the final loss or a term of it, unscaled: its gradient is taken to be 1.
     """
-    total: Tensor = _Tiled.apply(loss, len(split), *split, *shared)
+    total: Tensor = _Tiled.apply(loss, len(split), *split, *shared)  # type: ignore[no-untyped-call]
     return total
 
 

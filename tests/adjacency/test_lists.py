@@ -1,0 +1,62 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hopsage.adjacency.edges import Edges, row_type
+from hopsage.adjacency.lists import Adjacency
+from hopsage.sampling.samplers import Draws, Walks
+
+ROWS = 9
+edge_rows = st.lists(
+    st.tuples(st.integers(0, ROWS - 1), st.integers(0, ROWS - 1), st.integers(0, 4), st.integers(1, 5)), max_size=40
+)
+
+
+def edges_of(rows):
+    source, target, time, weight = np.array(rows, np.int64).reshape(-1, 4).T
+    return Edges(source.astype(np.int32), target.astype(np.int32), time.copy(), weight.astype(np.float32))
+
+
+def lists_of(adjacency):
+    offsets, neighbors, edges = adjacency.read(np.arange(ROWS))
+    return [list(zip(neighbors[a:b], edges[a:b], strict=True)) for a, b in zip(offsets, offsets[1:], strict=False)]
+
+
+def plain_lists(rows, directed, alive):
+    lists = [[] for _ in range(ROWS)]
+    for edge in sorted(alive, key=lambda edge: (rows[edge][2], edge)):
+        source, target, *_ = rows[edge]
+        lists[source].append((target, edge))
+        if not directed and source != target:
+            lists[target].append((source, edge))
+    return lists
+
+
+@given(edge_rows, st.booleans())
+def test_lists_are_in_time_order_then_file_order(rows, directed):
+    assert lists_of(Adjacency.build(edges_of(rows), ROWS, directed)) == plain_lists(rows, directed, range(len(rows)))
+
+
+@given(edge_rows, st.booleans(), st.data())
+def test_appended_and_removed_edges_give_the_graph_built_afresh(rows, directed, data):
+    edges = edges_of(rows)
+    first, second = sorted(data.draw(st.integers(0, len(rows))) for _ in range(2))
+    removed = np.array([edge for edge in range(second) if data.draw(st.booleans())], np.int64)
+    base = Adjacency.build(edges.take(np.arange(first)), ROWS, directed)
+    before = lists_of(base)
+
+    changed = base.changed(edges, np.arange(first, second), removed[:0])
+    changed = changed.changed(edges, np.arange(second, len(rows)), removed)
+
+    expected = plain_lists(rows, directed, set(range(len(rows))) - set(removed))
+    assert lists_of(Adjacency.from_state(changed.state())) == expected
+    assert changed.degrees(0, ROWS).tolist() == list(map(len, expected))
+    assert lists_of(base) == before
+    fresh = Adjacency.build(edges.without(removed), ROWS, directed)
+    for sampler in (Draws(weighted=True), Walks(20, 2)):
+        assert np.array_equal(*(sampler(graph, np.arange(ROWS), 4, 1).places for graph in (changed, fresh)))
+
+
+def test_rows_widen_past_two_billion():
+    assert np.iinfo(row_type(3_000_000_000)).max > 3_000_000_000
+    assert row_type(1000) == np.int32

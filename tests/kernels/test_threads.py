@@ -1,0 +1,22 @@
+import pytest
+
+from hopsage.kernels.threads import spread, using_threads
+
+
+@pytest.mark.parametrize("threads", [1, 2, None])
+def test_tiles_cover_the_range_once_whatever_the_threads(threads):
+    tiles = []
+    with using_threads(threads):
+        spread(lambda lo, hi: tiles.append((lo, hi)), 25, tile=10)
+    assert sorted(tiles) == [(0, 10), (10, 20), (20, 25)]
+
+
+def test_a_tile_may_spread_work_of_its_own():
+    done = []
+    spread(lambda lo, _: spread(lambda inner, _: done.append((lo, inner)), 8, tile=1), 8, tile=1)
+    assert len(set(done)) == 64
+
+
+def test_an_error_in_any_tile_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        spread(lambda lo, _: 1 / (lo - 7), 20, tile=1)

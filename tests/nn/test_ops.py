@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hopsage.nn import ops
+from hopsage.nn.fused import Gather
+from hopsage.nn.runtime import tuned
+from hopsage.nn.tiled import sum_over_tiles
+from hopsage.sampling.block import Bags
+
+sizes = st.sampled_from([1, 3, 129, 700])
+
+
+def random_bags(random, count, rows):
+    lengths = random.integers(7, size=count)
+    return Bags.sized(lengths, random.integers(rows, size=lengths.sum()), random.random(lengths.sum(), np.float32))
+
+
+def assert_same_values_and_gradients(fused, plain, leaves, tolerance=1e-4):
+    direction = torch.randn(plain.shape)
+    ours, theirs = ([out, *torch.autograd.grad((out * direction).sum(), leaves)] for out in (fused, plain))
+    for one, other in zip(ours, theirs, strict=True):
+        assert (one.to_dense().float() - other.to_dense()).norm() <= tolerance * (1 + other.to_dense().norm())
+
+
+@given(sizes, st.integers(1, 70), st.booleans(), st.booleans(), st.integers(0, 99))
+def test_fused_dense_is_plain_dense(count, width, relu, normalize, seed):
+    random, _ = np.random.default_rng(seed), torch.manual_seed(seed)
+    shared, direct = torch.randn(40, width, requires_grad=True), torch.randn(count, 5, requires_grad=True)
+    gathers = [
+        Gather(shared, random_bags(random, count, 40)),
+        Gather(direct),
+        Gather(shared, random_bags(random, count, 40)),
+    ]
+    linear = torch.nn.Linear(2 * width + 5, 19)
+    with tuned():
+        fused = ops.dense(gathers, linear, torch.float32, relu=relu, normalize=normalize)
+        plain = ops.plain_dense(gathers, linear, torch.float32, relu, normalize)
+        assert_same_values_and_gradients(fused, plain, [shared, direct, *linear.parameters()])
+
+
+@given(sizes, st.integers(1, 70), st.integers(0, 99))
+def test_fused_pool_is_plain_pool(count, width, seed):
+    random, _ = np.random.default_rng(seed), torch.manual_seed(seed)
+    tables = [torch.randn(40, width, requires_grad=True) for _ in range(2)]
+    gathers = [
+        Gather(table, random_bags(random, count, 40), sparse)
+        for table, sparse in zip(tables, (True, False), strict=True)
+    ]
+    assert_same_values_and_gradients(ops.pool(gathers, torch.float32), ops.plain_pool(gathers, torch.float32), tables)
+
+
+def test_bf16_agrees_with_fp32_within_its_rounding():
+    torch.manual_seed(0)
+    table, linear = torch.randn(300, 64, requires_grad=True), torch.nn.Linear(64, 32)
+    gathers = [Gather(table, random_bags(np.random.default_rng(0), 500, 300))]
+    fused = ops.dense(gathers, linear, torch.bfloat16, normalize=True)
+    plain = ops.plain_dense(gathers, linear, torch.float32, False, True)
+    assert_same_values_and_gradients(fused, plain, [table, *linear.parameters()], tolerance=0.02)
+
+
+@pytest.mark.parametrize("count", [1, 256, 600])
+def test_a_loss_in_tiles_is_the_loss_in_one_piece(count):
+    torch.manual_seed(0)
+    queries, items = torch.randn(count, 8, requires_grad=True), torch.randn(30, 8, requires_grad=True)
+
+    def loss(lo, hi, queries, items):
+        return (queries @ items.T).logsumexp(1).sum()
+
+    tiled, whole = sum_over_tiles(loss, [queries], [items]), loss(0, count, queries, items)
+    torch.testing.assert_close(tiled, whole)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(value, [queries, items]) for value in (tiled, whole)), atol=1e-4, rtol=1e-4
+    )
+
+
+def test_tuning_leaves_the_programs_thread_count_as_it_was():
+    before = torch.get_num_threads()
+    with tuned():
+        assert torch.get_num_threads() == 1
+    assert torch.get_num_threads() == before
