@@ -73,3 +73,14 @@ def test_ids_can_be_saved_and_copied_after_a_search():
 def test_a_missing_id_is_refused():
     with pytest.raises(HopsageError, match="missing"):
         Ids.of([1.0, np.nan])
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_table_is_not_a_list_of_ids(table):
+    with pytest.raises(HopsageError, match="one column"):
+        Ids.range(5).find(table({"item_id": [1, 2]}))
+
+
+def test_an_id_with_undecodable_bytes_is_refused():
+    with pytest.raises(HopsageError, match="not valid Unicode"):
+        Ids.of(["caf\udce9"])

@@ -97,6 +97,8 @@ class Ids:
 def as_sequence(ids: Any) -> Any:
     if isinstance(ids, pa.Scalar):
         return [ids.as_py()]
+    if hasattr(type(ids), "columns"):
+        raise HopsageError("Expected ids or values, not a whole table. Give one column, such as table['item_id'].")
     if isinstance(ids, str | bytes) or not isinstance(ids, Iterable) or getattr(ids, "ndim", 1) == 0:
         return [ids]
     return ids if hasattr(ids, "__array__") else list(ids)

@@ -31,6 +31,10 @@ def to_column(values: Any) -> pa.ChunkedArray:
     """Any sequence as a column. Values of mixed types, such as 7 and "A7", become text."""
     try:
         column = pa.array(values, from_pandas=True)
+    except UnicodeError as error:
+        raise HopsageError(
+            f"Some text is not valid Unicode: {error}. Check the encoding that it was read in."
+        ) from None
     except (pa.ArrowException, OverflowError, TypeError):
         column = _mixed([value.tolist() if isinstance(value, np.ndarray | np.generic) else value for value in values])
     return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
