@@ -1,0 +1,43 @@
+import re
+
+import pytest
+
+import hopsage
+from hopsage.cli.shop import generate_shop
+
+
+@pytest.mark.parametrize(
+    ("arguments", "word"),
+    [("--help", "recommend"), ("train recommender --help", "fanouts"), ("info MODEL", "hidden = 16")],
+)
+def test_help_and_info_import_neither_torch_nor_numba(start, saved, arguments, word):
+    with start(*(saved if part == "MODEL" else part for part in arguments.split()), python=["-Ximporttime"]) as child:
+        out, timings = child.communicate()
+    imported = {line.rpartition("|")[2].strip() for line in timings.splitlines()}
+    assert child.returncode == 0
+    assert word in out
+    assert "typer" in imported
+    assert not imported & {"torch", "numba"}
+
+
+def test_info_describes_the_data_and_the_training(run, saved):
+    result = run("info", saved)
+    assert (result.status, result.err) == (0, "")
+    for line in "recommender", "1,200 interactions", "60 items", "200 users", "colour (category)", "10 steps":
+        assert line in result.out
+
+
+def test_an_unknown_command_is_refused(run):
+    run("recomend").assert_refused("recomend")
+
+
+def test_the_demo_says_that_its_shop_is_made_up_and_shows_sensible_titles(run, tmp_path):
+    result, items = run("demo", "-o", tmp_path / "demo"), generate_shop()[1].set_index("item_id")
+    assert result.status == 0
+    assert "made up" in result.err
+    assert re.findall(r"For shopper u\d|Related to", result.out) == ["For shopper u1", "For shopper u2", "Related to"]
+    model = hopsage.load(tmp_path / "demo")
+    for title in items["title"][model.recommend(["u1", "u2"], k=5)["item_id"]]:
+        assert title in result.out
+    related, department = model.similar_items(k=5), items["department"]
+    assert (related["query_item_id"].map(department) == related["item_id"].map(department)).mean() > 0.9

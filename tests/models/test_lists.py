@@ -1,0 +1,160 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from hopsage import HopsageError
+
+
+def ids(lists):
+    return lists["item_id"].tolist()
+
+
+def assert_best(lists, scores, k):
+    """`scores` is [queries, items], with -inf for items that may not appear."""
+    asking = lists.iloc[:, 0]
+    assert asking.tolist() == np.repeat(scores.index, k).tolist()
+    assert lists["rank"].tolist() == list(range(1, k + 1)) * len(scores)
+    assert not lists.duplicated([asking.name, "item_id"]).any()
+    np.testing.assert_allclose(lists["score"], -np.sort(-scores.to_numpy())[:, :k].ravel(), atol=1e-5)
+    own = scores.to_numpy()[scores.index.get_indexer(asking), scores.columns.get_indexer(lists["item_id"])]
+    np.testing.assert_allclose(lists["score"], own, atol=1e-5)
+
+
+@pytest.mark.parametrize("include_seen", [False, True])
+def test_users_get_the_highest_dot_products(model, interactions, vectors, include_seen):
+    scores = vectors(model, "users") @ vectors(model).T
+    seen = pd.crosstab(interactions["user_id"], interactions["item_id"]).reindex_like(scores) > 0
+    lists = model.recommend(k=30, method="embedding", include_seen=include_seen)
+    assert list(lists) == ["user_id", "item_id", "score", "rank", "source"]
+    assert set(lists["source"]) == {"embedding"}
+    assert_best(lists, scores if include_seen else scores.mask(seen, -np.inf), 30)
+
+
+def test_similar_items_are_the_highest_dot_products_but_the_item_itself(model, vectors):
+    scores = (vectors(model) @ vectors(model).T).mask(np.eye(120, dtype=bool), -np.inf)
+    lists = model.similar_items(method="embedding")
+    assert list(lists) == ["query_item_id", "item_id", "score", "rank", "source"]
+    assert_best(lists, scores, 20)
+
+
+@pytest.mark.parametrize(("of", "column", "count"), [("items", "item_id", 120), ("users", "user_id", 300)])
+def test_every_item_and_user_has_a_vector_of_length_one(model, of, column, count):
+    table = model.embeddings(of)
+    assert list(table) == [column, "vector"]
+    assert sorted(table[column]) == list(range(count))
+    assert np.stack(table["vector"]).shape == (count, 16)
+    np.testing.assert_allclose(np.linalg.norm(np.stack(table["vector"]), axis=1), 1, atol=1e-5)
+
+
+def test_lists_come_in_the_order_asked_and_do_not_depend_on_the_batch(model):
+    everyone, few = model.recommend(k=5).set_index("user_id"), model.recommend([9, 2, 250], k=5).set_index("user_id")
+    pd.testing.assert_frame_equal(few, everyone.loc[[9, 2, 250]], atol=1e-5)
+
+
+@pytest.mark.parametrize("asked", [3, "3", 3.0, [3, 3], np.array([3]), pd.Series([3], index=[9]), {3}], ids=repr)
+def test_one_id_may_be_asked_for_in_any_form(model, asked):
+    assert model.recommend(asked).equals(model.recommend([3]))
+    assert model.similar_items(asked).equals(model.similar_items([3]))
+
+
+def test_asking_for_nobody_gives_no_rows(model):
+    assert model.recommend([]).dtypes.equals(model.recommend([0]).dtypes)
+    assert len(model.recommend([])) == len(model.similar_items([])) == 0
+
+
+def test_a_visitor_gets_the_list_of_a_user_with_the_same_history(model, interactions):
+    visitor = model.recommend_for(interactions.query("user_id == 5")["item_id"])
+    pd.testing.assert_frame_equal(visitor, model.recommend([5]).drop(columns="user_id"), atol=1e-5)
+
+
+def test_a_visitor_is_shown_their_own_items_only_on_request(model):
+    assert set(ids(model.recommend_for([1, 5, 5], k=500))) == set(range(120)) - {1, 5}
+    assert set(ids(model.recommend_for([1, 5, 5], k=500, include_seen=True))) == set(range(120))
+
+
+def test_strangers_get_popular_items(model, interactions):
+    counts = interactions["item_id"].value_counts()
+    mixed = model.recommend([999, 0], k=10)
+    assert mixed["user_id"].tolist() == [999] * 10 + [0] * 10
+    assert "popular" not in set(mixed["source"][10:])
+    for lists in mixed[:10], model.recommend_for([], k=10), model.recommend_for([999], k=10, unknown="skip"):
+        assert set(lists["source"]) == {"popular"}
+        assert counts[lists["item_id"]].tolist() == counts[:10].tolist()
+        np.testing.assert_allclose(lists["score"], counts[:10] / 300, rtol=1e-6)
+
+
+def test_popular_lists_leave_out_seen_items_too(model, interactions):
+    unseen = interactions["item_id"].value_counts().drop(interactions.query("user_id == 0")["item_id"])
+    lists = model.recommend([0], k=50, method="popular")
+    assert unseen[lists["item_id"]].tolist() == unseen[:50].tolist()
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda model, items, **how: model.similar_items(items, **how),
+        lambda model, items, **how: model.recommend_for(items, **how),
+        lambda model, items, **how: model.recommend([0], among=items, **how),
+        lambda model, items, **how: model.recommend([0], exclude=items, **how),
+    ],
+    ids=["similar", "history", "among", "exclude"],
+)
+def test_an_unknown_item_is_named_or_skipped(model, ask):
+    with pytest.raises(HopsageError, match=r"Unknown item .?777.*skip"):
+        ask(model, [1, 777, 2])
+    assert ask(model, [1, 777, 2], unknown="skip").equals(ask(model, [1, 2]))
+
+
+FILTERS = [
+    ({"among": [101, 7, 7, "30"]}, {7, 30, 101}),
+    ({"among": []}, set()),
+    ({"exclude": range(3, 120)}, {0, 1, 2}),
+    ({"where": {"department": "garden"}}, set(range(2, 120, 4))),
+    ({"where": {"department": ["garden", "wool"]}}, set(range(0, 120, 2))),
+    ({"where": {"department": "toys"}}, set()),
+    ({"where": {"price": 3.5}}, set(range(3, 120, 10))),
+    ({"where": {"tags": "brand2"}}, set(range(2, 120, 5))),
+    ({"where": {"tags": "size0", "department": "wool"}}, set(range(0, 120, 12))),
+    ({"where": {"department": "wool"}, "among": range(20), "exclude": 8}, {0, 4, 12, 16}),
+]
+
+
+@pytest.mark.parametrize(("options", "eligible"), FILTERS, ids=[str(options) for options, _ in FILTERS])
+@pytest.mark.parametrize(
+    ("call", "asked"), [("recommend", [2]), ("recommend", [999]), ("recommend_for", [0, 7]), ("similar_items", [2])]
+)
+def test_a_filter_gives_the_best_k_of_the_eligible_items(model, call, asked, options, eligible):
+    ask = getattr(model, call)
+    wanted = [item for item in ids(ask(asked, k=120, method="embedding")) if item in eligible][:12]
+    lists = ask(asked, k=12, method="embedding", **options)
+    assert ids(lists) == wanted
+    assert lists["rank"].tolist() == list(range(1, len(wanted) + 1))
+
+
+@pytest.mark.parametrize(
+    ("cells", "value"),
+    [
+        (np.float32([9.99, 19.99, 5, 0.3]), 9.99),
+        (["Smith, Jones", "Acme", "Smith", "Acme, Smith"], "Smith, Jones"),
+        (["007", "7", "07", "8"], "007"),
+        ([2**60 + n for n in range(4)], 2**60),
+        ([True, False, False, None], True),
+        (list(pd.date_range("2024-05-01", periods=4)), "2024-05-01"),
+    ],
+    ids=["float32", "text with commas", "padded code", "long code", "flag", "date"],
+)
+def test_where_finds_the_cells_that_show_its_value(fit, cells, value):
+    model = fit(items=pd.DataFrame({"item_id": range(120), "x": np.tile(cells, 30)}), metadata="x", max_steps=1)
+    assert sorted(ids(model.recommend_for([], k=120, where={"x": value}))) == list(range(0, 120, 4))
+
+
+@pytest.mark.parametrize("k", [111, 112, 113, 10**12])
+def test_a_list_is_short_only_when_the_items_run_out(model, k):
+    assert model.recommend(k=k).groupby("user_id").size().tolist() == [min(k, 112)] * 300
+
+
+def test_changing_a_result_does_not_change_the_model(model):
+    before, vector = model.similar_items([0]), model.embeddings()["vector"][0]
+    if vector.flags.writeable:
+        vector[:] = 0
+    assert model.similar_items([0]).equals(before)
