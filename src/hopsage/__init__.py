@@ -6,14 +6,24 @@ from typing import TYPE_CHECKING, Any
 from hopsage.errors import HopsageError
 
 if TYPE_CHECKING:
+    from hopsage.models.classifier import NodeClassifier
     from hopsage.models.graph import Graph
+    from hopsage.models.link_predictor import LinkPredictor
     from hopsage.models.loading import load
+    from hopsage.models.node_models import NodeEmbedder
     from hopsage.models.recommender import Recommender
 
-__all__ = ["Graph", "HopsageError", "Recommender", "load"]
+__all__ = ["Graph", "HopsageError", "LinkPredictor", "NodeClassifier", "NodeEmbedder", "Recommender", "load"]
 
 # Imported on first use, so that `hopsage --help` does not wait for Numba.
-_HOMES = {"Graph": "graph", "Recommender": "recommender", "load": "loading"}
+_HOMES = {
+    "Graph": "graph",
+    "Recommender": "recommender",
+    "load": "loading",
+    "NodeClassifier": "classifier",
+    "NodeEmbedder": "node_models",
+    "LinkPredictor": "link_predictor",
+}
 
 
 def __getattr__(name: str) -> Any:

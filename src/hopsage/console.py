@@ -1,8 +1,13 @@
 """Messages for people. Users' text in them stays text."""
 
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rich.console import Console
+
+from hopsage.errors import HopsageError
 
 stdout = Console(markup=False, highlight=False, emoji=False)
 stderr = Console(stderr=True, markup=False, highlight=False, emoji=False, force_jupyter=False)
@@ -18,3 +23,23 @@ def printable(text: str) -> str:
 def say(*lines: str) -> None:
     for line in lines:
         stderr.print(printable(line), soft_wrap=True)
+
+
+def print_lines(*lines: str) -> None:
+    with writing_stdout():
+        stdout.print("\n".join(map(printable, lines)), soft_wrap=True)
+
+
+@contextmanager
+def writing_stdout() -> Iterator[None]:
+    """A reader that leaves early, such as `head`, is no error. A full disk behind a redirect is the user's to fix."""
+    if sys.stdout is None:
+        raise HopsageError("Standard output is closed. Write to a file with -o.")
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        sys.stdout = None  # or Python would try the same flush again as it exits
+        raise HopsageError(f"Cannot write the output: {error.strerror}.") from None

@@ -1,5 +1,6 @@
-"""Every setting, its limits, and the presets. The command line builds its flags from this file."""
+"""Every setting and its limits. The command line builds its flags from this file."""
 
+from collections.abc import Callable
 from difflib import get_close_matches
 from numbers import Integral
 from typing import Annotated, Any, Literal, Self
@@ -31,14 +32,22 @@ class Settings(BaseModel):
     preset: Literal["default", "paper"] = Field("default", description="'paper' is the published recipe.")
     hidden: int = Field(256, ge=2, le=4096, description="The width of the layers and of the vectors.")
     fanouts: Fanouts = Field((20,), max_length=16, description="Neighbours at each hop, nearest first: 25,10.")
-    aggregator: Literal["mean", "mean-pool", "importance"] = Field("mean", description="How neighbours are pooled.")
-    residual: bool = Field(True, description="Layers start by passing a node's own vector through.")
-    sampler: Literal["uniform", "weighted", "walk"] = Field("walk", description="How neighbours are chosen.")
+    aggregator: Literal["mean", "sum", "gcn", "max", "max-pool", "mean-pool", "importance", "lstm"] = Field(
+        "mean", description="How neighbours are pooled."
+    )
+    form: Literal["plain", "residual", "linear"] = Field("linear", description="How layers are joined.")
+    dropout: float = Field(0.0, ge=0, lt=1, description="The share of each layer's outputs that training zeroes.")
+    token_dropout: float = Field(0.0, ge=0, lt=1, description="The share of words and tags that training hides.")
+    sampler: Literal["uniform", "weighted", "walk", "custom"] | Callable[..., Any] = Field(
+        "walk", description="How neighbours are chosen. One of: uniform, weighted, walk."
+    )
+    replacement: bool = Field(False, description="Whether a neighbour may be drawn twice.")
     walks: int = Field(100, ge=1, le=100_000, description="Random walks from each node.")
     walk_length: int = Field(1, ge=1, le=100, description="Moves in a walk. Item, user, item is one move.")
     restart: float = Field(0.0, ge=0, le=1, description="The chance that a walk goes home before a move.")
+    walk_steps: Literal["uniform", "weighted", "similar"] = Field("weighted", description="Which edge a walk takes.")
     id_vectors: bool = Field(True, description="Learn a vector for each id. Always on when there are no features.")
-    id_dropout: float = Field(0.1, ge=0, lt=1, description="How often training hides a node's id vector.")
+    id_dropout: float = Field(0.4, ge=0, lt=1, description="How often training hides a node's id vector.")
     history: int = Field(100, ge=1, le=10_000, description="Items in a training query. 1 trains on pairs of items.")
     loss: Literal["softmax", "margin", "logistic"] = Field("softmax", description="What training minimises.")
     temperature: float = Field(0.1, ge=0.02, le=10, description="Divides the scores in softmax and logistic losses.")
@@ -47,7 +56,8 @@ class Settings(BaseModel):
     negatives: int = Field(4096, ge=1, le=65_536, description="Random negatives, shared by a batch.")
     hard_negatives: int = Field(0, ge=0, le=64, description="The most per pair. Epoch n uses n - 1.")
     batch_size: int = Field(2048, ge=1, le=1_000_000, description="Examples in a step.")
-    learning_rate: float = Field(0.01, gt=0, le=1, description="The rate between warm-up and decay.")
+    learning_rate: float = Field(0.007, gt=0, le=1, description="The rate between warm-up and decay.")
+    weight_decay: float = Field(0.0, ge=0, le=100, description="How fast weights shrink, as in AdamW.")
     epochs: int = Field(30, ge=1, description="The most epochs. Training stops sooner when validation levels off.")
     max_steps: int | None = Field(None, ge=1, description="Run exactly this many steps, with no early stop.")
     precision: Literal["auto", "fp32", "bf16"] = Field("auto", description="'auto' takes bf16 where it is faster.")
@@ -60,10 +70,9 @@ class Settings(BaseModel):
 
     @classmethod
     def of(cls, **given: Any) -> Self:
-        """The preset, overridden by what is given. None counts as not given."""
-        given = {name: value for name, value in given.items() if value is not None or name not in cls.model_fields}
+        """Checked, with a message that a user can act on."""
         try:
-            return cls(**(PAPER if given.get("preset") == "paper" else {}) | given)
+            return cls(**given)
         except ValidationError as error:
             fault = error.errors()[0]
             name = str(fault["loc"][0])
@@ -73,25 +82,9 @@ class Settings(BaseModel):
             advice = f"Did you mean {close[0]!r}?" if close else f"The settings are: {', '.join(cls.model_fields)}."
             raise HopsageError(f"Unknown setting {name!r}. {advice}") from None
 
-
-PAPER: dict[str, Any] = {
-    "fanouts": (50, 50),
-    "aggregator": "importance",
-    "residual": False,
-    "walks": 200,
-    "walk_length": 3,
-    "restart": 0.5,
-    "id_vectors": False,
-    "id_dropout": 0,
-    "history": 1,
-    "loss": "margin",
-    "content_loss": 0,
-    "negatives": 500,
-    "hard_negatives": 6,
-    "batch_size": 512,
-    "learning_rate": 0.002,
-    "epochs": 10,
-}
+    def state(self) -> dict[str, Any]:
+        """A user's own sampler is code, which a model never holds."""
+        return self.model_dump() | ({} if isinstance(self.sampler, str) else {"sampler": "custom"})
 
 
 def whole_number(name: str, value: Any) -> int:

@@ -50,10 +50,10 @@ def test_appended_and_removed_edges_give_the_graph_built_afresh(rows, directed, 
 
     expected = plain_lists(rows, directed, set(range(len(rows))) - set(removed))
     assert lists_of(Adjacency.from_state(changed.state())) == expected
-    assert changed.degrees(0, ROWS).tolist() == list(map(len, expected))
+    assert changed.degrees(np.arange(ROWS)).tolist() == list(map(len, expected))
     assert lists_of(base) == before
     fresh = Adjacency.build(edges.without(removed), ROWS, directed)
-    for sampler in (Draws(weighted=True), Walks(20, 2)):
+    for sampler in (Draws(weighted=True), Draws(replace=False), Walks(20, 2)):
         assert np.array_equal(*(sampler(graph, np.arange(ROWS), 4, 1).places for graph in (changed, fresh)))
 
 

@@ -58,7 +58,7 @@ def test_fit_says_what_is_wrong(fit, given, message):
         ({"top": 3}, "Unknown option 'top'"),
         ({"unknown": "ignore"}, "'error' or 'skip'"),
         ({"where": {"colour": "red"}}, "'colour'.*'department'"),
-        ({"where": {"price": "cheap"}}, "'cheap' is not a number"),
+        ({"where": {"price": "cheap"}}, "by a number, not 'cheap'"),
         ({"where": "department=wool"}, "where must map columns"),
         ({"where": pd.Series([True, False])}, "where must map columns"),
         ({"among": ROWS}, "one column"),

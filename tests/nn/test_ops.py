@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hopsage.nn import ops
-from hopsage.nn.fused import Gather
+from hopsage.nn.gather import Activation, Gather
 from hopsage.nn.runtime import tuned
 from hopsage.nn.tiled import sum_over_tiles
 from hopsage.sampling.block import Bags
@@ -36,8 +36,8 @@ def test_fused_dense_is_plain_dense(count, width, relu, normalize, seed):
     ]
     linear = torch.nn.Linear(2 * width + 5, 19)
     with tuned():
-        fused = ops.dense(gathers, linear, torch.float32, relu=relu, normalize=normalize)
-        plain = ops.plain_dense(gathers, linear, torch.float32, relu, normalize)
+        fused = ops.dense(gathers, linear, torch.float32, Activation(relu, length=3 * normalize))
+        plain = ops.plain_dense(gathers, linear, torch.float32, Activation(relu, length=3 * normalize))
         assert_same_values_and_gradients(fused, plain, [shared, direct, *linear.parameters()])
 
 
@@ -49,15 +49,34 @@ def test_fused_pool_is_plain_pool(count, width, seed):
         Gather(table, random_bags(random, count, 40), sparse)
         for table, sparse in zip(tables, (True, False), strict=True)
     ]
-    assert_same_values_and_gradients(ops.pool(gathers, torch.float32), ops.plain_pool(gathers, torch.float32), tables)
+    how = Activation(relu=seed % 2 == 0, length=seed % 3 * (width > 3))
+    fused, plain = ops.pool(gathers, torch.float32, how), ops.plain_pool(gathers, torch.float32, how)
+    assert_same_values_and_gradients(fused, plain, tables)
+
+
+@given(sizes, st.integers(1, 70), st.integers(0, 99))
+def test_fused_maximum_is_plain_maximum(count, width, seed):
+    torch.manual_seed(seed)
+    table = torch.randn(9, width, requires_grad=True)
+    gather = Gather(table, random_bags(np.random.default_rng(seed), count, 9))
+    assert_same_values_and_gradients(ops.maximum(gather), ops.plain_maximum(gather), [table])
+
+
+def test_dropout_zeroes_its_share_independently_and_makes_up_for_it():
+    table = torch.ones(3000, 64, requires_grad=True)
+    out, other = (ops.pool([Gather(table)], torch.float32, Activation(dropout=0.25, key=key)) for key in (1, 2**40))
+    assert out.unique().tolist() == pytest.approx([0, 4 / 3])
+    assert np.allclose(out.detach().mean(0), 1, atol=0.05)
+    assert abs(np.corrcoef(torch.cat([out, other], 1).detach().T) - np.eye(128)).max() < 0.1
+    torch.testing.assert_close(torch.autograd.grad(out.sum(), table)[0], out)
 
 
 def test_bf16_agrees_with_fp32_within_its_rounding():
     torch.manual_seed(0)
     table, linear = torch.randn(300, 64, requires_grad=True), torch.nn.Linear(64, 32)
     gathers = [Gather(table, random_bags(np.random.default_rng(0), 500, 300))]
-    fused = ops.dense(gathers, linear, torch.bfloat16, normalize=True)
-    plain = ops.plain_dense(gathers, linear, torch.float32, False, True)
+    fused = ops.dense(gathers, linear, torch.bfloat16, Activation(length=1))
+    plain = ops.plain_dense(gathers, linear, torch.float32, Activation(length=1))
     assert_same_values_and_gradients(fused, plain, [table, *linear.parameters()], tolerance=0.02)
 
 

@@ -32,10 +32,10 @@ def test_taking_bags_takes_rows_of_their_matrix(lists, data):
     assert np.array_equal(as_matrix(bags.take(chosen), 12), as_matrix(bags, 12)[chosen])
 
 
-@given(st.lists(any_row, unique=True, min_size=1, max_size=6), st.data())
+@given(st.lists(any_row, min_size=1, max_size=6), st.data())
 def test_a_reindexed_block_reads_each_row_once_and_its_own_first(rows, data):
     neighbors = bags_of([data.draw(st.lists(any_row, max_size=5)) for _ in rows])
-    block = Block.reindexed(np.array(rows), neighbors)
+    block = Block(np.array(rows), Bags.each(np.array(rows)), neighbors, neighbors.sizes, 2**34).reindexed()
     assert block.sources.tolist() == list(dict.fromkeys([*rows, *neighbors.places]))
     assert np.array_equal(block.sources[block.neighbors.places], neighbors.places)
     assert block.sources[block.own.places].tolist() == rows

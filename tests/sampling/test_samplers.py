@@ -3,6 +3,7 @@ import pytest
 
 from hopsage.adjacency.edges import Edges
 from hopsage.adjacency.lists import Adjacency
+from hopsage.errors import HopsageError
 from hopsage.kernels.threads import using_threads
 from hopsage.sampling.neighborhoods import Neighborhoods
 from hopsage.sampling.samplers import Draws, Walks
@@ -30,11 +31,32 @@ def shares(bags):
     return matrix
 
 
-@pytest.mark.parametrize("stride", [1, 2])
+@pytest.mark.parametrize("replace", [False, True])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_draws_follow_the_edges(edges, weighted, stride):
-    drawn = Draws(weighted, stride=stride)(Adjacency.build(edges, ROWS), np.arange(ROWS), 20_000, 1)
-    assert np.allclose(shares(drawn), np.linalg.matrix_power(transitions(edges, weighted), stride), atol=0.015)
+def test_draws_follow_the_edges(edges, weighted, replace):
+    adjacency = Adjacency.build(edges, ROWS)
+    drawn = [shares(Draws(weighted, replace)(adjacency, np.arange(ROWS), 5, key)) for key in range(3000)]
+    assert np.allclose(np.mean(drawn, 0), transitions(edges, weighted), atol=0.015)
+
+
+@pytest.mark.parametrize("fanout", [1, 7, 29, 30, 31])
+def test_without_replacement_no_neighbour_comes_twice(fanout):
+    star = Adjacency.build(Edges(np.zeros(30, np.int32), np.arange(1, 31, dtype=np.int32)), 31)
+    for key in range(50):
+        assert len(set(Draws(replace=False)(star, [0], fanout, key).places) - {0}) == min(fanout, 30)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_complete_neighbourhoods_are_the_rows_of_the_transition_matrix(edges, weighted):
+    complete = Neighborhoods(Adjacency.build(edges, ROWS), Draws(weighted), [2]).complete()
+    assert np.allclose(shares(complete.neighbors(np.arange(ROWS), 0)), transitions(edges, weighted), atol=1e-6)
+
+
+@pytest.mark.parametrize("rows", [[-1], [ROWS], [0.5], [[0]]])
+@pytest.mark.parametrize("sampler", [Draws(), Walks()])
+def test_rows_outside_the_graph_are_refused(edges, sampler, rows):
+    with pytest.raises(HopsageError, match="from 0 to 11"):
+        Neighborhoods(Adjacency.build(edges, ROWS), sampler, [2]).blocks(rows)
 
 
 @pytest.mark.parametrize("restart", [0, 0.5])

@@ -1,13 +1,14 @@
 """Neighbour lists: a base built once, and a patch for the rows that have changed since."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from hopsage.adjacency.edges import Edges, row_type
 from hopsage.arrays import Array, Ints, State
-from hopsage.kernels.links import Links, Lists, accumulate_weights, count_entries, fill_lists, read_lists
+from hopsage.errors import HopsageError
+from hopsage.kernels.links import Links, Lists, accumulate_weights, count_entries, fill_lists, read_degrees, read_lists
 from hopsage.kernels.threads import spread, thread_count
 
 
@@ -36,16 +37,20 @@ class Adjacency:
     def weighted(self) -> bool:
         return len(self.links.base.cumulative) + len(self.links.patch.cumulative) > 0
 
-    def degrees(self, start: int, stop: int) -> Ints:
-        """The number of entries of each row in a range."""
-        degrees, (_, patched, patch) = np.diff(self.links.base.offsets[start : stop + 1]), self.links
-        inside = (start <= patched) & (patched < stop)
-        degrees[patched[inside] - start] = np.diff(patch.offsets)[inside]
-        return degrees
+    def checked(self, rows: Any) -> Ints:
+        """Rows as kernels need them. Kernels check no bounds."""
+        rows = np.ascontiguousarray(rows)
+        if rows.ndim != 1 or (len(rows) and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= len(self))):
+            raise HopsageError(f"Rows must be a list of whole numbers from 0 to {len(self) - 1}.")
+        return np.asarray(rows, np.int64)
+
+    def degrees(self, rows: Ints) -> Ints:
+        """The length of each row's list."""
+        return read_degrees(self.links, self.checked(rows))
 
     def read(self, rows: Ints) -> tuple[Ints, Ints, Ints]:
         """The lists of `rows`, end to end: offsets, neighbours and edge rows."""
-        return read_lists(self.links, rows)
+        return read_lists(self.links, self.checked(rows))
 
     def changed(self, edges: Edges, added: Ints, removed: Ints) -> Self:
         """With the edge rows `added` appended and those `removed` tombstoned. `edges` holds both.

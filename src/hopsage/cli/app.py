@@ -1,11 +1,13 @@
 """The `hopsage` command."""
 
 import sys
+from importlib import metadata
+from typing import Annotated
 
 import typer
 
-from hopsage.cli import answer, demo, info, train
-from hopsage.console import say
+from hopsage.cli import demo, info, lists, nodes, train
+from hopsage.console import print_lines, say
 from hopsage.errors import HopsageError
 
 app = typer.Typer(
@@ -16,8 +18,21 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.add_typer(train.app, name="train")
-for command in (answer.recommend, answer.similar, answer.embed, info.info):
+for command in (lists.recommend, lists.similar, nodes.predict, nodes.embed, info.info):
     app.command()(command)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print_lines(f"hopsage {metadata.version('hopsage')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -27,7 +27,7 @@ def demo(
 
     def display(heading: str, lists: pa.Table) -> None:
         stdout.print(f"\n{heading}", style="bold")
-        show(titled(lists.select(["rank", "item_id", "score"]), model.catalogue))
+        show(titled(lists.select(["rank", "item_id", "score"]), model.trained))
 
     titles = items.set_index("item_id")["title"]
     for shopper in ("u1", "u2"):

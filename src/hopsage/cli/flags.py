@@ -10,22 +10,25 @@ from typing import Annotated, Any, TypeVar, get_args
 import typer
 
 from hopsage.errors import HopsageError
+from hopsage.presets import Kind, names_for
 from hopsage.settings import Settings
 from hopsage.tables.layout import Layout
+
+GRAPH_COLUMNS = ("source_col", "target_col", "node_col", "time_col", "weight_col")
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
 _ALIASES = {"random_state": ("--seed", "--random-state"), "verbose": ("--verbose/--quiet",)}
 
 
-def with_settings(*columns: str) -> Callable[[Command], Command]:
-    """Replace a command's `**given` by flags: the settings, the named column options, and how to read files."""
+def with_flags(kind: Kind | None, *columns: str) -> Callable[[Command], Command]:
+    """Replace a command's `**given` by flags: a model's settings, the named column options, and how to read files."""
 
     def decorate(command: Command) -> Command:
         own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
         layout = [field for field in fields(Layout) if field.name in columns or not field.name.endswith("_col")]
         flags = [_flag(field.name, str, field.metadata["help"], "Tables") for field in layout]
-        flags += [_setting(name) for name in Settings.model_fields]
+        flags += [_setting(name) for name in names_for(kind)] if kind else []
         command.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
         command.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *flags]}
         return command
@@ -43,6 +46,11 @@ def merged(config: Path | None, given: dict[str, Any]) -> dict[str, Any]:
         raise HopsageError(f"{config} is not TOML in UTF-8: {error}. Write lines such as: hidden = 128") from None
     names = ({"seed": "random_state"}.get(key, key.replace("-", "_")) for key in written)
     return dict(zip(names, written.values(), strict=True)) | {k: v for k, v in given.items() if v is not None}
+
+
+def take_layout(options: dict[str, Any]) -> dict[str, Any]:
+    """Remove and return the options that say how to read tables."""
+    return {name: options.pop(name) for name in vars(Layout()) if name in options}
 
 
 def _setting(name: str) -> inspect.Parameter:

@@ -2,8 +2,9 @@
 
 from rich.filesize import decimal
 
-from hopsage.cli.answer import Model
-from hopsage.console import printable, stdout
+from hopsage.cli.opening import Model
+from hopsage.console import print_lines
+from hopsage.presets import names_for
 
 
 def info(model: Model) -> None:
@@ -16,6 +17,6 @@ def info(model: Model) -> None:
         f"{state['model']}: {manifest.version}, format {manifest.format_version}, {decimal(manifest.size)}",
         *state["report"],
         "Settings:",
-        *(f"  {name} = {value}" for name, value in state["settings"].items()),
+        *(f"  {name} = {value}" for name, value in state["settings"].items() if name in names_for(state["model"])),
     ]
-    stdout.print("\n".join(map(printable, lines)), soft_wrap=True)
+    print_lines(*lines)

@@ -9,31 +9,33 @@ import pyarrow as pa
 from rich import box
 from rich.table import Table
 
-from hopsage.console import printable, say, stdout
-from hopsage.models.catalogue import Catalogue
+from hopsage.console import printable, say, stdout, writing_stdout
+from hopsage.models.trained import Trained
 from hopsage.tables.write import write_csv, write_table
 
 _MOST_SHOWN = 200
 
 
-def emit(tables: Iterable[pa.Table], output: Path | None, catalogue: Catalogue) -> None:
+def emit(tables: Iterable[pa.Table], output: Path | None, trained: Trained) -> None:
     if output:
         write_table(tables, output)
-    elif not sys.stdout.isatty():
-        write_csv(tables, sys.stdout.buffer)
-    else:
+        return
+    with writing_stdout():
+        if not sys.stdout.isatty():
+            write_csv(tables, sys.stdout.buffer)
+            return
         first = next(iter(tables))
-        show(titled(first[:_MOST_SHOWN], catalogue))
+        show(titled(first[:_MOST_SHOWN], trained))
         if len(first) > _MOST_SHOWN:
             say(f"These are the first {_MOST_SHOWN} rows. For all of them, add -o FILE.")
 
 
-def titled(table: pa.Table, catalogue: Catalogue) -> pa.Table:
+def titled(table: pa.Table, trained: Trained) -> pa.Table:
     """With the items' first text column beside their ids, if they have one."""
-    title = next((name for name, kind in catalogue.schema.kinds.items() if kind == "text"), None)
+    title = next((name for name, kind in trained.schema.kinds.items() if kind == "text"), None)
     if title is None or "item_id" not in table.column_names:
         return table
-    titles = catalogue.items.columns[title].take(catalogue.items.rows(table["item_id"]))
+    titles = trained.graph.subjects.columns[title].take(trained.graph.subjects.rows(table["item_id"]))
     return table.add_column(table.column_names.index("item_id") + 1, title, titles)
 
 

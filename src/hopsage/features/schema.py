@@ -52,10 +52,18 @@ class FeatureSchema:
         """What each column was taken for: number, category, tags, text, date or vector."""
         return {column.name: COLUMN_TYPES[column.type].kind for column in self.columns}
 
+    @property
+    def width(self) -> int:
+        """The number of dense features."""
+        return sum(column.encoder.width for column in self.columns if isinstance(column.encoder, DenseEncoder))
+
+    @property
+    def vocabulary(self) -> int:
+        return sum(column.encoder.size for column in self.columns if not isinstance(column.encoder, DenseEncoder))
+
     def transform(self, columns: pa.Table) -> Features:
         """A missing column counts as nulls. Extra columns, and tokens that fitting did not keep, are dropped."""
-        width = sum(column.encoder.width for column in self.columns if isinstance(column.encoder, DenseEncoder))
-        dense = np.zeros((columns.num_rows, width), np.float32)
+        dense = np.zeros((columns.num_rows, self.width), np.float32)
         bags: list[Bag] = []
         filled = vocabulary = 0
         strangers = sorted(set(columns.column_names) - {*self.kinds, *self.unused})

@@ -1,50 +1,60 @@
 """One layer at a time, so that no node's vector is computed twice."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from hopsage.arrays import Floats, Ints
-from hopsage.nn.encoder import Inputs
-from hopsage.nn.fused import Gather
+from hopsage.arrays import Floats
+from hopsage.kernels.threads import using_threads
+from hopsage.nn.convolution import Convolution
+from hopsage.nn.gather import Gather
+from hopsage.nn.inputs import Inputs
 from hopsage.nn.network import Network
 from hopsage.nn.runtime import empty, in_tiles
-from hopsage.sampling.block import Bags, Block
+from hopsage.sampling.block import Block
 from hopsage.sampling.neighborhoods import Neighborhoods
 
-_CHUNK = 1 << 15
+_CHUNK = 4096
 
 
 @torch.no_grad()
-def embed_all(network: Network, inputs: Inputs, neighborhoods: Neighborhoods) -> Floats:
-    """For each layer: project every node, then pool for a chunk of nodes at a time."""
-    rows = inputs.rows
-    h = network.encoder(inputs)
+def outputs_of_all(network: Network, inputs: Inputs, neighborhoods: Neighborhoods) -> Floats:
+    """The network's output for every row of `inputs`."""
+    h = network.eval().encode(inputs)
     for layer, hop in zip(network.layers, reversed(range(len(network.layers))), strict=True):
-        messages, out = layer.project(h), empty(len(rows), layer.linear.out_features, network.dtype)
-        for start in range(0, len(rows), _CHUNK):
-            chunk = rows[start : start + _CHUNK]
-            block = Block(chunk, Bags.each(chunk), neighborhoods.neighbors(chunk, hop), rows)
-            out[start : start + _CHUNK] = layer.combine(h, messages, block)
-        h = Gather(out)
-    return _unit(network.head(h))
+        h = _through(layer, h, neighborhoods, hop)
+    return _finished(network, network.head(h))
 
 
 @torch.no_grad()
-def embed_rows(network: Network, inputs: Inputs, neighborhoods: Neighborhoods, rows: Ints) -> Floats:
-    """The same vectors for some distinct rows, at a cost set by their neighbourhoods alone."""
-    blocks = neighborhoods.blocks(rows)
-    return _unit(network(inputs.take(blocks[0].sources if blocks else rows), blocks))
+def outputs_of(network: Network, inputs: Inputs, blocks: Sequence[Block]) -> Floats:
+    """The same for the rows that some blocks lead to, at a cost set by their neighbourhoods alone."""
+    return _finished(network, network.eval()(inputs, blocks))
 
 
-def _unit(vectors: Tensor) -> Floats:
-    """As float32, and of length 1 to the last digit, which bf16 does not give."""
-    out = np.empty(vectors.shape, np.float32)
+def _through(layer: Convolution, h: Gather, neighborhoods: Neighborhoods, hop: int) -> Gather:
+    """Project every node; then each thread samples and pools for a chunk of nodes at a time."""
+    messages, out = layer.project(h), empty(len(h), layer.linear.out_features, layer.dtype)
+
+    def chunk(lo: int, hi: int) -> None:
+        with using_threads(1):
+            out[lo:hi] = layer.combine(h, messages, neighborhoods.block(np.arange(lo, hi), hop))
+
+    in_tiles(chunk, len(out), _CHUNK)
+    return Gather(out)
+
+
+def _finished(network: Network, outputs: Tensor) -> Floats:
+    """As float32, and vectors of length 1 to the last digit, which bf16 does not give."""
+    out = np.empty(outputs.shape, np.float32)
 
     def tile(lo: int, hi: int) -> None:
-        part = torch.from_numpy(out[lo:hi]).copy_(vectors[lo:hi])
-        normalize(part, out=part)
+        part = torch.from_numpy(out[lo:hi]).copy_(outputs[lo:hi])
+        if not network.shape.classes:
+            normalize(part, out=part)
 
     in_tiles(tile, len(out), 512)
     return out

@@ -60,6 +60,15 @@ def choose(links: Links, patched: bool, start: int, degree: int, draw: Any, weig
 
 
 @kernel
+def read_degrees(links: Links, rows: Ints) -> Ints:
+    degrees = np.empty(len(rows), np.int64)
+    for at in range(len(rows)):
+        prefetch(links.base.offsets, rows[min(at + 16, len(rows) - 1)])
+        degrees[at] = locate(links, rows[at])[2]
+    return degrees
+
+
+@kernel
 def read_lists(links: Links, rows: Ints) -> tuple[Ints, Ints, Ints]:
     """The lists of `rows`, end to end: offsets, neighbours and edge rows."""
     offsets = np.zeros(len(rows) + 1, np.int64)

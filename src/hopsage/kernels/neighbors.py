@@ -1,39 +1,57 @@
-"""Sampling a fixed number of neighbours."""
+"""Sampling a row's own neighbours."""
 
-import numpy as np
-
-from hopsage.arrays import Ints
+from hopsage.arrays import Floats, Ints
 from hopsage.kernels.jit import kernel
 from hopsage.kernels.links import Links, choose, locate, neighbor
-from hopsage.kernels.primitives import mix, prefetch
+from hopsage.kernels.primitives import below, mix, prefetch
 
 _GROUP = 16
 
 
 @kernel
 def draw_neighbors(
-    lo: int, hi: int, links: Links, rows: Ints, key: int, stride: int, weighted: bool, near: Ints
+    lo: int,
+    hi: int,
+    links: Links,
+    rows: Ints,
+    key: int,
+    replace: bool,
+    weighted: bool,
+    offsets: Ints,
+    places: Ints,
+    weights: Floats,
 ) -> None:
-    """Fill `near`, [rows, fanout], with rows `stride` edges away, drawn with replacement. A dead end gives -1.
+    """Fill each row's bag. Without replacement, a bag as long as the row's list takes the whole list.
 
     A group of rows chooses all its entries before any is read, so that their cache misses overlap.
     """
-    fanout = near.shape[1]
-    alive = np.empty((_GROUP, fanout), np.bool_)
     for first in range(lo, hi, _GROUP):
         last = min(first + _GROUP, hi)
-        for r in range(last, min(last + _GROUP, hi)):
-            prefetch(links.base.offsets, rows[r])
-        for step in range(stride):
-            for r in range(first, last):
-                stream = mix(key, rows[r])
-                patched, start, degree = locate(links, rows[r])
-                for j in range(fanout):
-                    if step and alive[r - first, j]:
-                        patched, start, degree = locate(links, near[r, j])
-                    alive[r - first, j] = degree > 0 and (step == 0 or alive[r - first, j])
-                    if alive[r - first, j]:
-                        near[r, j] = choose(links, patched, start, degree, mix(stream, step * fanout + j), weighted)
-            for r in range(first, last):
-                for j in range(fanout):
-                    near[r, j] = neighbor(links, near[r, j]) if alive[r - first, j] else -1
+        for r in range(first, last):
+            prefetch(links.base.offsets, rows[min(r + _GROUP, hi - 1)])
+            patched, start, degree = locate(links, rows[r])
+            stream, bag, size = mix(key, rows[r]), offsets[r], offsets[r + 1] - offsets[r]
+            for j in range(size):
+                weights[bag + j] = 1 / size
+            if not replace and size == degree:
+                running = links.patch.cumulative if patched else links.base.cumulative
+                for j in range(size):
+                    places[bag + j] = ~(start + j) if patched else start + j
+                for j in range(size if weighted else 0):
+                    weights[bag + j] = (running[start + j] - (running[start + j - 1] if j else 0)) / running[
+                        start + size - 1
+                    ]
+            elif replace or weighted:
+                for j in range(size):
+                    places[bag + j] = choose(links, patched, start, degree, mix(stream, j), weighted)
+            else:
+                # One from each of `size` stretches of the list, which is turned at random: no repeats, even chances.
+                turn, begin = below(mix(stream, size), degree), 0
+                for j in range(size):
+                    end = int((j + 1) * (degree / size) + 0.5)
+                    place = turn + begin + below(mix(stream, j), end - begin)
+                    place, begin = start + (place if place < degree else place - degree), end
+                    prefetch(links.base.neighbors, place)
+                    places[bag + j] = ~place if patched else place
+        for pick in range(offsets[first], offsets[last]):
+            places[pick] = neighbor(links, places[pick])

@@ -1,18 +1,17 @@
 """A trained recommender, answering under the user's ids, a batch at a time."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, Self, TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 import pyarrow as pa
 
-from hopsage.arrays import Array, Floats, Ints, State
+from hopsage.arrays import Ints
 from hopsage.errors import HopsageError
-from hopsage.features.schema import FeatureSchema
 from hopsage.models.columns import named_columns
-from hopsage.models.graph import Graph
-from hopsage.models.nodes import Nodes, Unknown
+from hopsage.models.nodes import Unknown, checked_unknown
+from hopsage.models.results import batches, vector_tables
+from hopsage.models.trained import Trained
 from hopsage.ranking.filters import holds_any
 from hopsage.ranking.methods import METHODS, Lists, Ranker, Request
 from hopsage.ranking.queries import user_vectors
@@ -20,9 +19,6 @@ from hopsage.sampling.block import Bags
 from hopsage.sampling.histories import Histories, by_recency, merge_repeats
 from hopsage.settings import whole_number
 from hopsage.tables.ids import as_sequence
-
-_BATCH_ROWS = 1 << 18
-_BATCH_LISTS = 1 << 13
 
 
 class ListOptions(TypedDict, total=False):
@@ -37,31 +33,16 @@ class ListOptions(TypedDict, total=False):
     unknown: Unknown
 
 
-@dataclass(frozen=True)
 class Catalogue:
-    graph: Graph
-    schema: FeatureSchema
-    ranker: Ranker
-    weights: dict[str, Array]
-    """The network's parameters."""
-    training: State
-    """How training went."""
-    report: list[str]
-    """What `fit` said, for `hopsage info`."""
-
-    @property
-    def items(self) -> Nodes:
-        return self.graph.nodes["item"]
-
-    @property
-    def users(self) -> Nodes:
-        return self.graph.nodes["user"]
+    def __init__(self, trained: Trained) -> None:
+        self.graph, self.ranker = trained.graph, Ranker(trained.outputs, **trained.extras)
+        self.items, self.users = trained.graph.nodes["item"], trained.graph.nodes["user"]
 
     def recommend(self, user_ids: Any, k: int, options: ListOptions) -> Iterator[pa.Table]:
         request = self._request(k, options)
         labels = self.users.ids.values if user_ids is None else self.users.ids.spelled(user_ids)
         places = np.arange(len(labels)) if user_ids is None else self.users.ids.find(labels)
-        for part in _batches(len(labels), request.k):
+        for part in batches(len(labels), request.k):
             lists = self.ranker.for_histories(self._histories(places[part]), request)
             yield self._table(lists, user_id=labels[part])
 
@@ -72,29 +53,20 @@ class Catalogue:
 
     def similar_items(self, item_ids: Any, k: int, options: ListOptions) -> Iterator[pa.Table]:
         request = self._request(k, options)
-        rows, _ = Bags.each(self.items.rows(item_ids, options.get("unknown", "error"))).reindexed()
-        for part in _batches(len(rows), request.k):
+        rows = self.items.distinct_rows(item_ids, options.get("unknown", "error"))
+        for part in batches(len(rows), request.k):
             yield self._table(self.ranker.for_items(rows[part], request), query_item_id=self.items.ids_of(rows[part]))
 
     def embeddings(self, of: str) -> Iterator[pa.Table]:
         if of not in ("items", "users"):
             raise HopsageError(f"There are embeddings of 'items' and of 'users', not of {of!r}.")
-        nodes, ranker = self.graph.nodes[of[:-1]], self.ranker
-        for part in _batches(len(nodes), 1):
-            if of == "items":
-                vectors: Floats = ranker.vectors[part].copy()
-            else:
-                vectors = user_vectors(self._histories(np.arange(part.start, part.stop)), ranker.vectors, ranker.taste)
-            column = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
-            yield pa.table({f"{nodes.name}_id": nodes.ids.values[part], "vector": column})
-
-    def state(self) -> State:
-        return vars(self) | {"graph": self.graph.state(), "schema": self.schema.state(), "ranker": vars(self.ranker)}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        graph, schema = Graph.from_state(state["graph"]), FeatureSchema.from_state(state["schema"])
-        return cls(graph, schema, Ranker(**state["ranker"]), state["weights"], state["training"], state["report"])
+        vectors, taste = self.ranker.vectors, self.ranker.taste
+        if of == "items":
+            return vector_tables("item_id", self.items.ids.values, lambda part: vectors[part].copy())
+        places = np.arange(len(self.users))
+        return vector_tables(
+            "user_id", self.users.ids.values, lambda part: user_vectors(self._histories(places[part]), vectors, taste)
+        )
 
     def _histories(self, places: Ints) -> Bags:
         """For some users, by their place among users. -1, an unknown user, has none."""
@@ -121,11 +93,11 @@ class Catalogue:
 
     def _eligible(self, options: ListOptions) -> Ints | None:
         among, where, exclude = options.get("among"), options.get("where"), options.get("exclude")
+        unknown, columns = checked_unknown(options.get("unknown", "error")), self.items.columns
+        if where is not None and not isinstance(where, Mapping):
+            raise HopsageError("where must map columns to values, such as {'colour': 'red'}. For ids, use among.")
         if among is None and exclude is None and not where:
             return None
-        if where and not isinstance(where, Mapping):
-            raise HopsageError(f"where must map columns to values, such as {{'colour': 'red'}}, not {where!r}.")
-        unknown, columns = options.get("unknown", "error"), self.items.columns
         eligible = np.zeros(len(self.items), np.bool_)
         eligible[self.items.rows(among, unknown)] = True
         eligible[self.items.rows([] if exclude is None else exclude, unknown)] = False
@@ -140,9 +112,3 @@ class Catalogue:
         sources = pa.array(METHODS).take(lists.sources[owners])
         found = {"item_id": self.items.ids_of(items.places), "score": items.weights, "rank": items.ranks + 1}
         return pa.table(columns | found | {"source": sources})
-
-
-def _batches(count: int, k: int) -> Iterator[slice]:
-    """At least one, so that even an empty result has its columns."""
-    size = max(1, min(_BATCH_LISTS, _BATCH_ROWS // k))
-    return (slice(start, min(start + size, count)) for start in range(0, max(count, 1), size))

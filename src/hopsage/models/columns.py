@@ -12,11 +12,18 @@ from hopsage.settings import Settings
 from hopsage.tables.columns import listed, match_column
 
 
-def fit_schema(nodes: Nodes, settings: Settings) -> tuple[Nodes, FeatureSchema]:
-    """The nodes without their ignored columns, and the schema of those that are neither ignored nor metadata."""
+def fit_schema(nodes: Nodes, settings: Settings, answers: Iterable[str]) -> tuple[Nodes, FeatureSchema]:
+    """The nodes without their ignored columns, and the schema of those that are neither ignored nor metadata.
+
+    `answers`, the labels and split, are dropped too.
+    """
     ignored = named_columns(nodes.columns, settings.ignore, "ignore")
-    kept = [name for name in named_columns(nodes.columns, settings.metadata, "keep as metadata") if name not in ignored]
-    nodes = replace(nodes, columns=nodes.columns.drop_columns(ignored))
+    kept = [
+        name
+        for name in named_columns(nodes.columns, settings.metadata, "keep as metadata")
+        if name not in {*ignored, *answers}
+    ]
+    nodes = replace(nodes, columns=nodes.columns.drop_columns([*{*ignored, *answers}]))
     schema = FeatureSchema.fit(nodes.columns.drop_columns(kept))
     return nodes, replace(
         schema, unused=schema.unused | dict.fromkeys(kept, "metadata") | dict.fromkeys(ignored, "ignored")
@@ -30,7 +37,7 @@ def named_columns(table: pa.Table, names: Iterable[str], purpose: str) -> list[s
             choices = (
                 f"Choose from {listed(table.column_names)}."
                 if table.column_names
-                else "It must be a column of the items table."
+                else "It must be a column of the items or nodes table."
             )
             raise HopsageError(f"There is no column {name!r} to {purpose}. {choices}")
         found[column] = None

@@ -1,39 +1,83 @@
-"""From a graph of interactions to a trained catalogue."""
+"""What every `fit` does: choose features, train each recipe, keep the best, and say how it went."""
 
 import time
-from collections.abc import Callable
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from hopsage.arrays import Floats
 from hopsage.console import say
 from hopsage.errors import HopsageError
-from hopsage.models.catalogue import Catalogue
+from hopsage.inference.view import View
 from hopsage.models.columns import fit_schema
 from hopsage.models.graph import Graph
 from hopsage.models.report import describe_features
-from hopsage.nn.runtime import tuned
-from hopsage.ranking.methods import Ranker
+from hopsage.models.trained import Trained
+from hopsage.nn.inputs import Inputs
+from hopsage.nn.network import Network, Shape
+from hopsage.nn.runtime import dtype_for, own_defaults, tuned
 from hopsage.settings import Settings
-from hopsage.training.loop import train
-from hopsage.training.progress import Progress
-from hopsage.training.ranking_task import RankingTask
+from hopsage.training.loop import Outcome, Task, train
+from hopsage.training.progress import Progress, reporting
+
+T = TypeVar("T", bound=Task[Any])
+Callback = Callable[[Progress], object] | None
 
 
-def fit_catalogue(graph: Graph, settings: Settings, callback: Callable[[Progress], object] | None) -> Catalogue:
-    started, tell = time.monotonic(), say if settings.verbose else lambda *_: None
-    items, schema = fit_schema(graph.nodes["item"], settings)
-    notes = [*graph.notes, *describe_features(schema.kinds, schema.unused), f"{len(graph.nodes['user']):,} users"]
-    graph = replace(graph, nodes=graph.nodes | {"item": items})
-    tell(*notes)
-    with tuned(settings.threads):
-        task = RankingTask(graph.edges, graph.adjacency, schema.transform(items.columns), settings)
-        outcome = train(task, settings, callback)
-        vectors = task.embed()
-    if not np.isfinite(vectors).all():
-        raise HopsageError("Training diverged. Try a lower learning_rate.")
-    figure = f"; validation {outcome.measure} {outcome.curve[-1][2]:.4f}" if outcome.curve else ""
-    notes.append(f"Trained for {outcome.steps:,} steps in {time.monotonic() - started:.0f} s{figure}")
-    tell(notes[-1])
-    weights = {name: tensor.numpy() for name, tensor in task.network.state_dict().items()}
-    return Catalogue(graph, schema, Ranker(vectors, task.taste, task.popularity), weights, asdict(outcome), notes)
+@dataclass(frozen=True)
+class Fit(Generic[T]):
+    task: T
+    network: Network
+    view: View
+    outcome: Outcome
+
+
+def fit(
+    graph: Graph,
+    recipes: list[Settings],
+    task_for: Callable[[View, Network], T],
+    conclude: Callable[[Fit[T], Floats], tuple[dict[str, Any], str]],
+    callback: Callback,
+    *,
+    classes: int = 0,
+    answers: Iterable[str] = (),
+) -> Trained:
+    """`conclude` gives what else the model must keep, and a verdict. `answers` are columns to drop."""
+    if callback is not None and not callable(callback):
+        raise HopsageError(f"callback must be a function that takes the progress, not {callback!r}.")
+    started, common = time.monotonic(), recipes[0]
+    tell = say if common.verbose else lambda *_: None
+    nodes, schema = fit_schema(graph.subjects, common, answers)
+    report = [*graph.notes, *describe_features(schema.kinds, schema.unused)]
+    graph = replace(graph, nodes=graph.nodes | {nodes.name: nodes})
+    tell(*report)
+
+    shape = Shape(schema.width, schema.vocabulary, len(nodes), classes, deep_head=graph.stride > 1)
+    with own_defaults(), tuned(common.threads):
+        whole = View.of(
+            graph.edges, graph.adjacency, Inputs.of(schema, nodes.columns, dtype_for(common.precision)), common
+        )
+        fits, steps = list[Fit[T]](), 0
+        with reporting(common.verbose, callback) as show:
+            for settings in recipes:
+                view, network = replace(whole, settings=settings), Network(shape, settings)
+                task = task_for(view, network)
+                outcome = train(task, settings, show, steps)
+                steps += outcome.steps
+                fits = [max([*fits, Fit(task, network, view, outcome)], key=lambda one: one.outcome.figure or 0)]
+                if outcome.figure is None:
+                    break
+        (best,) = fits
+        outputs = best.view.outputs(best.network)
+        if not np.isfinite(outputs).all():
+            raise HopsageError("Training diverged. Try a lower learning_rate.")
+        extras, verdict = conclude(best, outputs)
+
+    report.append(f"Trained for {steps:,} steps in {time.monotonic() - started:.0f} s{verdict and '; '}{verdict}")
+    tell(report[-1])
+    weights = {name: parameter.detach().numpy() for name, parameter in best.network.named_parameters()}
+    return Trained(
+        best.view.settings, graph, schema, asdict(shape), weights, outputs, extras, asdict(best.outcome), report
+    )

@@ -1,17 +1,28 @@
 """Opening a saved model."""
 
+from collections.abc import Callable
 from os import PathLike
+from typing import Any
 
 from hopsage.errors import HopsageError
+from hopsage.models.classifier import NodeClassifier
+from hopsage.models.link_predictor import LinkPredictor
+from hopsage.models.node_models import NodeEmbedder
 from hopsage.models.recommender import Recommender
+from hopsage.models.trained import Trained
 from hopsage.storage import folder
 
-_MODELS = {"recommender": Recommender}
+_MODELS = {model.kind: model for model in (Recommender, NodeClassifier, NodeEmbedder, LinkPredictor)}
 
 
-def load(path: str | PathLike[str]) -> Recommender:
-    """Open a model folder. Its arrays are memory-mapped, and no code in it is run."""
+def load(path: str | PathLike[str], *, sampler: Callable[..., Any] | None = None) -> Any:
+    """Open a model folder, as the class that saved it. Its arrays are memory-mapped, and no code in it is run.
+
+    A model that was trained with your own `sampler` needs it again to run on another graph.
+    """
     state = folder.load(path)
-    if state.get("model") not in _MODELS:
+    if (model := _MODELS.get(state.pop("model", None))) is None:
         raise HopsageError(f"{path} holds a kind of model that this hopsage does not know. Upgrade hopsage.")
-    return _MODELS[state["model"]].from_state(state)
+    if sampler is not None:
+        state["settings"]["sampler"] = sampler
+    return model.restored(Trained.from_state(state))

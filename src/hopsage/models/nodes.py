@@ -8,6 +8,8 @@ import pyarrow as pa
 
 from hopsage.arrays import Ints, State
 from hopsage.errors import HopsageError
+from hopsage.models.conversions import no_columns
+from hopsage.sampling.block import Bags
 from hopsage.tables.ids import Ids, as_column, as_sequence
 from hopsage.tables.nodes import NodeTable
 
@@ -33,7 +35,7 @@ class Nodes:
         """The nodes of `table` and then the others that edges mention, and each column of `ends` as graph rows."""
         if table is None:
             ids, places = Ids.of(*ends)
-            columns = pa.table({"": pa.nulls(len(ids))}).select([])
+            columns = no_columns(len(ids))
         else:
             ids, (_, *places) = Ids.of(table.ids, *ends)
             if any(map(len, places)) and min(end.min() for end in places) >= len(table):
@@ -47,21 +49,24 @@ class Nodes:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def rows(self, ids: Any, unknown: Unknown = "error") -> Ints:
-        """The graph's rows for some ids, or for all if None."""
-        if unknown not in ("error", "skip"):
-            raise HopsageError(f"unknown must be 'error' or 'skip', not {unknown!r}.")
-        if ids is None:
-            return self.start + np.arange(len(self))
-        ids = as_sequence(ids)
-        places = self.ids.find(ids)
-        if unknown == "error" and len(missing := np.flatnonzero(places < 0)):
+    def places(self, ids: Any, unknown: Unknown = "error") -> Ints:
+        """Each id's place among these nodes, or -1 for one that is skipped."""
+        places = self.ids.find(ids := as_sequence(ids))
+        if checked_unknown(unknown) == "error" and len(missing := np.flatnonzero(places < 0)):
             more = f" (and {len(missing) - 1:,} more)" if len(missing) > 1 else ""
             raise HopsageError(
                 f"Unknown {self.name} {as_column(ids)[int(missing[0])].as_py()!r}{more}. Check the id, or pass over "
                 "such ids with --unknown skip (unknown='skip' in Python)."
             )
+        return places
+
+    def rows(self, ids: Any, unknown: Unknown = "error") -> Ints:
+        """The graph's rows for some ids, or for all if None."""
+        places = np.arange(len(self)) if ids is None else self.places(ids, unknown)
         return self.start + places[places >= 0]
+
+    def distinct_rows(self, ids: Any, unknown: Unknown = "error") -> Ints:
+        return Bags.each(self.rows(ids, unknown)).reindexed()[0]
 
     def ids_of(self, rows: Ints) -> pa.Array:
         return self.ids.take(rows - self.start)
@@ -74,10 +79,16 @@ class Nodes:
         return cls(state["name"], Ids.from_state(state), state["start"], state["columns"], state["id_column"])
 
 
+def checked_unknown(unknown: Unknown) -> Unknown:
+    if unknown not in ("error", "skip"):
+        raise HopsageError(f"unknown must be 'error' or 'skip', not {unknown!r}.")
+    return unknown
+
+
 def _with_null_rows(columns: pa.Table, length: int) -> pa.Table:
     if length == len(columns):
         return columns
     nulls = {field.name: pa.nulls(length - len(columns), field.type) for field in columns.schema}
     if not nulls:
-        return pa.table({"": pa.nulls(length)}).select([])
+        return no_columns(length)
     return pa.concat_tables([columns, pa.table(nulls)], promote_options="default")

@@ -1,18 +1,44 @@
 """The layer that GraphSAGE and PinSage share."""
 
+from dataclasses import replace
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hopsage.errors import HopsageError
 from hopsage.nn.aggregators import AGGREGATORS
-from hopsage.nn.fused import Gather
-from hopsage.nn.ops import dense
+from hopsage.nn.gather import Activation, Gather
+from hopsage.nn.ops import dense, pool
+from hopsage.nn.recurrent import Recurrent
 from hopsage.sampling.block import Block
 
 
-class Convolution(nn.Module):
-    """A node's own vector beside its pooled neighbours, then a dense layer, ReLU and L2 norm.
+def fresh_linear(inputs: int, outputs: int) -> nn.Linear:
+    """PyTorch's starting biases would drown out inputs of length 1, and all nodes would start with the same vector."""
+    linear = nn.Linear(inputs, outputs)
+    nn.init.xavier_uniform_(linear.weight)
+    nn.init.zeros_(linear.bias)
+    return linear
 
-    The two halves are apart so that a pass over the whole graph can project each node once, and pool in chunks.
+
+class Activate(nn.Module):
+    """Hands out an activation: with fresh dropout for each call in training, and with none otherwise."""
+
+    def __init__(self, activation: Activation) -> None:
+        super().__init__()
+        self.activation, self._random = activation, np.random.default_rng(int(torch.randint(2**62, ())))
+
+    def forward(self) -> Activation:
+        if self.training and self.activation.dropout:
+            return replace(self.activation, key=int(self._random.integers(2**62)))
+        return replace(self.activation, dropout=0.0)
+
+
+class Convolution(nn.Module):
+    """A node's own vector beside its pooled neighbours, then a dense layer, ReLU, dropout and L2 norm.
+
+    With `residual`, the node's own vector is added before the norm, which is then to a mean square of 1.
     """
 
     def __init__(
@@ -22,22 +48,36 @@ class Convolution(nn.Module):
         aggregator: str = "mean",
         *,
         relu: bool = True,
+        dropout: float = 0.0,
         normalize: bool = True,
+        residual: bool = False,
         dtype: torch.dtype = torch.float32,
     ) -> None:
         super().__init__()
-        self.aggregator, self.relu, self.normalize, self.dtype = AGGREGATORS[aggregator], relu, normalize, dtype
-        self.message = nn.Linear(inputs, outputs) if self.aggregator.projects else None
-        self.linear = nn.Linear(inputs + (outputs if self.aggregator.projects else inputs), outputs)
+        if aggregator not in AGGREGATORS:
+            raise HopsageError(f"Unknown aggregator {aggregator!r}. The aggregators are: {', '.join(AGGREGATORS)}.")
+        if residual and inputs != outputs:
+            raise HopsageError(f"A residual layer needs as many outputs as inputs, not {outputs} and {inputs}.")
+        how, self.inputs, self.dtype = AGGREGATORS[aggregator], inputs, dtype
+        self.beside_own, pooled = how.beside_own, outputs if how.projects else inputs if how.pool else -(-outputs // 2)
+        self.message = fresh_linear(inputs, outputs) if how.projects else None
+        self.pool = how.pool or Recurrent(inputs, pooled, dtype)
+        self.linear = fresh_linear(inputs * how.beside_own + pooled, outputs)
+        self.activate = Activate(Activation(relu, dropout, normalize and not residual))
+        self.after_sum = Activation(length=normalize * outputs**0.5) if residual else None
 
     def forward(self, h: Tensor | Gather, block: Block) -> Tensor:
         """[sources, inputs] to [rows, outputs]."""
-        h = h if isinstance(h, Gather) else Gather(h)
+        h = h if isinstance(h, Gather) else Gather(h if h.dtype == torch.bfloat16 else h.float())
+        if (shape := (len(h), h.table.shape[1])) != (wanted := (block.size, self.inputs)):
+            raise HopsageError(f"This block and layer need an input of shape {wanted}, not {shape}.")
         return self.combine(h, self.project(h), block)
 
     def project(self, h: Gather) -> Gather:
-        return h if self.message is None else Gather(dense([h], self.message, self.dtype, relu=True))
+        """The first half of `forward`. A pass over the whole graph does it once for every node."""
+        return h if self.message is None else Gather(dense([h], self.message, self.dtype, Activation(relu=True)))
 
     def combine(self, h: Gather, messages: Gather, block: Block) -> Tensor:
-        parts = [h.then(block.own), self.aggregator.pool(messages, block)]
-        return dense(parts, self.linear, self.dtype, relu=self.relu, normalize=self.normalize)
+        own, pooled = h.then(block.own), self.pool(messages, block)
+        out = dense([own, pooled] if self.beside_own else [pooled], self.linear, self.dtype, self.activate())
+        return out if self.after_sum is None else pool([own, Gather(out)], self.dtype, self.after_sum)

@@ -18,7 +18,8 @@ def _margin(positive: Tensor, negative: Tensor, settings: Settings) -> Tensor:
 
 
 def _logistic(positive: Tensor, negative: Tensor, _: Settings) -> Tensor:
-    return softplus(-positive) + softplus(negative).mean(1, keepdim=True).float()
+    # Negatives weigh as GraphSAGE's twenty do, however many there are.
+    return softplus(-positive) + 20 * softplus(negative.float()).mean(1, keepdim=True)
 
 
 LOSSES: dict[str, Callable[[Tensor, Tensor, Settings], Tensor]] = {

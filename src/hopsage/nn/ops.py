@@ -1,4 +1,4 @@
-"""The two operations that every layer is made of, each in its plain PyTorch form.
+"""The three operations that every layer is made of, each in its plain PyTorch form.
 
 On the CPU they hand over to `fused`, which computes the same numbers several times faster.
 """
@@ -9,48 +9,50 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hopsage.nn import fused
-from hopsage.nn.fused import Gather
+from hopsage.nn import fused, fused_max
+from hopsage.nn.gather import NOTHING, Activation, Gather
 
 
-def pool(gathers: Sequence[Gather], dtype: torch.dtype) -> Tensor:
+def pool(gathers: Sequence[Gather], dtype: torch.dtype, activation: Activation = NOTHING) -> Tensor:
     """The sum of some gathers: [bags, width]."""
-    if gathers[0].table.is_cpu:
-        return fused.pool(gathers, dtype)
-    return plain_pool(gathers, dtype)
+    return (fused.pool if gathers[0].table.is_cpu else plain_pool)(gathers, dtype, activation)
 
 
-def dense(
-    gathers: Sequence[Gather], linear: nn.Linear, dtype: torch.dtype, *, relu: bool = False, normalize: bool = False
-) -> Tensor:
-    """Some gathers side by side, through `linear`, then ReLU and L2 norm if asked: [bags, out features]."""
-    if linear.weight.is_cpu:
-        return fused.dense(gathers, linear, dtype, relu, normalize)
-    return plain_dense(gathers, linear, dtype, relu, normalize)
+def dense(gathers: Sequence[Gather], linear: nn.Linear, dtype: torch.dtype, activation: Activation = NOTHING) -> Tensor:
+    """Some gathers side by side, through `linear`: [bags, out features]."""
+    return (fused.dense if linear.weight.is_cpu else plain_dense)(gathers, linear, dtype, activation)
 
 
-def plain_pool(gathers: Sequence[Gather], dtype: torch.dtype) -> Tensor:
-    return torch.stack([_bag_sums(gather) for gather in gathers]).sum(0).to(dtype)
+def maximum(gather: Gather) -> Tensor:
+    """The largest value in each column of each bag, whatever the weights. An empty bag gives zeros."""
+    return (fused_max.maximum if gather.table.is_cpu else plain_maximum)(gather)
 
 
-def plain_dense(
-    gathers: Sequence[Gather], linear: nn.Linear, dtype: torch.dtype, relu: bool, normalize: bool
-) -> Tensor:
+def plain_pool(gathers: Sequence[Gather], dtype: torch.dtype, activation: Activation) -> Tensor:
+    return _activated(torch.stack([_bag_sums(gather).to(dtype) for gather in gathers]).sum(0), activation)
+
+
+def plain_dense(gathers: Sequence[Gather], linear: nn.Linear, dtype: torch.dtype, activation: Activation) -> Tensor:
     joined = torch.cat([_bag_sums(gather).to(dtype) for gather in gathers], dim=1)
-    out = functional.linear(joined, linear.weight.to(dtype), linear.bias.to(dtype))
-    out = out.relu() if relu else out
-    return functional.normalize(out) if normalize else out
+    return _activated(functional.linear(joined, linear.weight.to(dtype), linear.bias.to(dtype)), activation)
+
+
+def plain_maximum(gather: Gather) -> Tensor:
+    return functional.embedding_bag(*_lookup(gather), mode="max", include_last_offset=True)
+
+
+def _activated(out: Tensor, activation: Activation) -> Tensor:
+    out = functional.dropout(out.relu() if activation.relu else out, activation.dropout)
+    return functional.normalize(out) * activation.length if activation.length else out
 
 
 def _bag_sums(gather: Gather) -> Tensor:
-    table, bags = gather.table, gather.picks
-    places, offsets, weights = (torch.from_numpy(a).to(table.device) for a in (bags.places, bags.offsets, bags.weights))
+    weights = torch.from_numpy(gather.picks.weights).to(gather.table)
     return functional.embedding_bag(
-        places,
-        table,
-        offsets,
-        mode="sum",
-        sparse=gather.sparse,
-        per_sample_weights=weights.to(table.dtype),
-        include_last_offset=True,
+        *_lookup(gather), mode="sum", sparse=gather.sparse, per_sample_weights=weights, include_last_offset=True
     )
+
+
+def _lookup(gather: Gather) -> tuple[Tensor, Tensor, Tensor]:
+    table, bags = gather.table, gather.picks
+    return torch.from_numpy(bags.places).to(table.device), table, torch.from_numpy(bags.offsets).to(table.device)

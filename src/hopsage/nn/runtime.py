@@ -40,6 +40,18 @@ def tuned(threads: int | None = None) -> Iterator[None]:
 
 
 @contextmanager
+def own_defaults() -> Iterator[None]:
+    """Gradients on and float32 tensors, whatever the program around us has chosen."""
+    before = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        with torch.inference_mode(False), torch.enable_grad(), torch.autocast("cpu", enabled=False):
+            yield
+    finally:
+        torch.set_default_dtype(before)
+
+
+@contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Draw starting weights from a seed, and leave the program's own random state as it was."""
     with _seeding, torch.random.fork_rng(devices=[]):

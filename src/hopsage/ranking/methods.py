@@ -33,7 +33,7 @@ class Lists:
 
 @dataclass(frozen=True)
 class Ranker:
-    """All that answering needs. Its fields are what a model saves."""
+    """All that answering needs."""
 
     vectors: Floats
     """[items, width], of length 1."""

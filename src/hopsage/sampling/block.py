@@ -66,6 +66,12 @@ class Bags:
         offsets = np.concatenate([[0], np.cumsum(kept)])[self.offsets]
         return type(self)(offsets, self.places[kept], self.weights[kept])
 
+    def led_by(self, places: Ints, weights: Array) -> Self:
+        """With one more pick at the front of each bag."""
+        starts = self.offsets[:-1]
+        offsets = self.offsets + np.arange(len(self.offsets))
+        return type(self)(offsets, np.insert(self.places, starts, places), np.insert(self.weights, starts, weights))
+
     def transposed(self, rows: int) -> Self:
         """For each of the table's `rows`, the bags that pick it."""
         return type(self)(*transpose_bags(self.offsets, self.places, self.weights, rows))
@@ -86,17 +92,24 @@ class Block:
     """Where each destination's own vector is in the input."""
     neighbors: Bags
     """Where its neighbours are in the input, with weights that sum to 1. Their number may differ by row, or be 0."""
-    sources: Ints
-    """The rows that the input must hold, in order."""
+    counts: Ints
+    """How many neighbours each row's sample stands for."""
+    size: int
+    """The number of rows in the input."""
+    sources: Ints | None = None
+    """The rows that the input must hold, in order. None: all of them."""
 
-    @classmethod
-    def reindexed(cls, rows: Ints, neighbors: Bags) -> Self:
-        """A block that reads only the rows that it needs, each once, its own (which must be distinct) first."""
-        sources, neighbors = neighbors.reindexed(rows)
-        return cls(rows, Bags.each(np.arange(len(rows))), neighbors, sources)
+    def reindexed(self) -> Self:
+        """The same hop, reading only the rows that it needs, each once, its own first."""
+        sources, places = reindex(self.rows[:0], np.concatenate([self.rows, self.neighbors.places]))
+        own, neighbors = Bags.each(places[: len(self.rows)]), replace(self.neighbors, places=places[len(self.rows) :])
+        return replace(self, own=own, neighbors=neighbors, size=len(sources), sources=sources)
 
     def with_loners(self, rows: Ints) -> Self:
-        """With further rows at the end of both input and output, which have no neighbours."""
-        own = Bags.each(np.concatenate([self.own.places, len(self.sources) + np.arange(len(rows))]))
-        neighbors = Bags.joined([self.neighbors, Bags.nothing(len(rows))])
-        return type(self)(np.concatenate([self.rows, rows]), own, neighbors, np.concatenate([self.sources, rows]))
+        """With further rows, which have no neighbours, at the end of both a reindexed input and the output."""
+        assert self.sources is not None
+        own = Bags.each(np.r_[self.own.places, self.size + np.arange(len(rows))])
+        neighbors, counts = Bags.joined([self.neighbors, Bags.nothing(len(rows))]), np.pad(self.counts, (0, len(rows)))
+        return type(self)(
+            np.r_[self.rows, rows], own, neighbors, counts, self.size + len(rows), np.r_[self.sources, rows]
+        )

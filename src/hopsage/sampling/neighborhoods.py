@@ -1,6 +1,7 @@
 """One sampled view of a graph, handed out as blocks."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from hopsage.adjacency.lists import Adjacency
 from hopsage.arrays import Ints
 from hopsage.sampling.block import Bags, Block
 from hopsage.sampling.keys import subkey
-from hopsage.sampling.samplers import Sampler, Walks
+from hopsage.sampling.samplers import Draws, Sampler, Walks
 
 
 class Neighborhoods:
@@ -31,10 +32,31 @@ class Neighborhoods:
             self._walked[new] = True
         return Bags.counted(self._near, self._visits, rows, self.fanouts[hop])
 
-    def blocks(self, rows: Ints) -> list[Block]:
-        """The blocks that lead to `rows`, which must be distinct, in the order that layers take them."""
+    def block(self, rows: Ints, hop: int) -> Block:
+        """One hop, over an input that holds every row."""
+        neighbors = self.neighbors(rows := self.adjacency.checked(rows), hop)
+        counts = self.adjacency.degrees(rows) if isinstance(self.sampler, Draws) else neighbors.sizes
+        return Block(rows, Bags.each(rows), neighbors, counts, len(self.adjacency))
+
+    def blocks(self, rows: Ints, *, reindex_all: bool = True) -> list[Block]:
+        """The blocks that lead to `rows`, in the order that layers take them.
+
+        Without `reindex_all`, the first reads the whole table of features. That is faster if a layer only pools it.
+        """
         blocks: list[Block] = []
         for hop in range(len(self.fanouts)):
-            blocks.insert(0, Block.reindexed(rows, self.neighbors(rows, hop)))
-            rows = blocks[0].sources
+            block = self.block(rows, hop)
+            blocks.insert(0, block.reindexed() if reindex_all or hop < len(self.fanouts) - 1 else block)
+            rows = rows if blocks[0].sources is None else blocks[0].sources
         return blocks
+
+    def complete(self) -> "Neighborhoods":
+        """With every neighbour in place of a random draw of them."""
+        if not isinstance(self.sampler, Draws):
+            return self
+        return Neighborhoods(self.adjacency, replace(self.sampler, replace=False), [2**62] * len(self.fanouts))
+
+
+def sources_of(blocks: Sequence[Block], rows: Ints) -> Ints | None:
+    """The rows whose features the blocks that lead to `rows` start from."""
+    return blocks[0].sources if blocks else rows

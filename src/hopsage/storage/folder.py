@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 def save(path: str | PathLike[str], state: State) -> None:
     """Make `state` the folder's current version. A failure at any point leaves the old state or the new, whole."""
-    folder = Path(path).expanduser()
+    folder = _folder(path)
     check_target(folder)
     with _writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -56,7 +56,7 @@ def read_manifest(path: str | PathLike[str]) -> Manifest:
 
 def check_target(path: str | PathLike[str]) -> None:
     """Refuse a path that `save` would refuse, so that nobody learns of it after training."""
-    folder = Path(path).expanduser()
+    folder = _folder(path)
     with _writing(folder):
         nearest = next(place for place in (folder, *folder.parents) if place.exists() or place.is_symlink())
         if not nearest.is_dir():
@@ -64,6 +64,12 @@ def check_target(path: str | PathLike[str]) -> None:
         if nearest == folder and not _current(folder) and not _holds_only_debris(folder):
             raise HopsageError(f"{folder} holds other files and is not a hopsage model. Choose a new or empty folder.")
         tempfile.TemporaryFile(dir=nearest).close()
+
+
+def _folder(path: str | PathLike[str]) -> Path:
+    if not isinstance(path, str | PathLike):
+        raise HopsageError(f"A model's path must be text or a Path, not {path!r}.")
+    return Path(path).expanduser()
 
 
 @contextmanager
@@ -78,7 +84,7 @@ def _writing(folder: Path) -> Iterator[None]:
 
 
 def _read_current(path: str | PathLike[str], read: Callable[[Path], T]) -> T:
-    folder = Path(path).expanduser()
+    folder = _folder(path)
     try:
         while name := _current(folder):
             try:

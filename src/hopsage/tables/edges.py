@@ -1,13 +1,13 @@
 """Tables of interactions or edges: two ids in each row, and perhaps a time and a weight."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
 from hopsage.arrays import Floats, Ints
 from hopsage.errors import HopsageError
-from hopsage.tables.columns import find_role, name_key, require_role, role_keys
+from hopsage.tables.columns import find_role, match_column, name_key, require_role, role_keys
 from hopsage.tables.id_text import checked_ids
 from hopsage.tables.layout import Layout, flag
 from hopsage.tables.read import Table, blaming, read_columns
@@ -43,6 +43,18 @@ def read_interactions(source: Table, layout: Layout) -> EdgeTable:
 
 def read_edges(source: Table, layout: Layout) -> EdgeTable:
     return _read(source, layout, "edges", ("source", "target"))
+
+
+def read_pairs(source: Table, layout: Layout, first: str, second: str) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+    """Every row's two ids, under the standard names or else `first` and `second`. No row is skipped."""
+    table = read_columns(source, layout, lambda _: True)
+    if not (layout.source_col or layout.target_col) and all(
+        match_column(table.column_names, n) for n in (first, second)
+    ):
+        layout = replace(layout, source_col=first, target_col=second)
+    with blaming(source, "pairs"):
+        ends = [require_role(table.column_names, end, layout) for end in ("source", "target")]
+        return checked_ids(table, ends[0]), checked_ids(table, ends[1])
 
 
 def _read(source: Table, layout: Layout, content: str, ends: tuple[str, str]) -> EdgeTable:

@@ -13,7 +13,7 @@ from hopsage.errors import HopsageError
 from hopsage.settings import Settings
 from hopsage.training.optimizer import Adam
 from hopsage.training.producer import ahead
-from hopsage.training.progress import Progress, progress_bar
+from hopsage.training.progress import Progress
 from hopsage.training.schedule import Schedule
 
 Batch = TypeVar("Batch")
@@ -23,10 +23,11 @@ class Task(Protocol[Batch]):
     """What to learn."""
 
     measure: str
+    patience: int
     epoch_steps: int
     optimizer: Adam
-    ends_on_everything: bool
-    """Whether the decay should train on the validation data too."""
+    release_validation: Callable[[], None] | None
+    """If set, it is called before the decay, which then trains on the validation data too."""
 
     def batches(self, epoch: int) -> Iterator[Batch]:
         """An endless stream. It runs on the producer's thread."""
@@ -37,42 +38,51 @@ class Task(Protocol[Batch]):
     def validate(self) -> float | None:
         """Higher is better. None when nothing is held out."""
 
-    def release_validation(self) -> None: ...
-
 
 @dataclass(frozen=True)
 class Outcome:
     steps: int
     measure: str
+    figure: float | None
+    """On validation data, for the weights that were kept or that the last steps started from."""
     curve: list[tuple[int, float, float]]
     """The step, mean loss and validation figure at each check."""
 
 
-def train(task: Task[Batch], settings: Settings, callback: Callable[[Progress], object] | None) -> Outcome:
-    schedule = Schedule(settings.max_steps or settings.epochs * task.epoch_steps, may_stop=not settings.max_steps)
+def train(task: Task[Batch], settings: Settings, report: Callable[[Progress], object], before: int) -> Outcome:
+    """With `max_steps`, run straight through. Otherwise start the decay from the best weights that validation saw.
+
+    Steps are reported as following the `before` steps of earlier recipes.
+    """
+    total = settings.max_steps or settings.epochs * task.epoch_steps
+    schedule, best = Schedule(total, total if settings.max_steps else task.patience), None
     step, curve, figure = 0, list[tuple[int, float, float]](), None
-    with progress_bar(task.measure, settings.verbose) as show:
-        for epoch in count(1):
-            holding = task.ends_on_everything and step < schedule.decay_start
-            steps = min(task.epoch_steps, (schedule.decay_start if holding else schedule.steps) - step)
-            total = 0.0
-            with closing(ahead(islice(task.batches(epoch), steps))) as batches:
-                for batch in batches:
-                    step += 1
-                    loss, examples = task.loss(batch)
-                    if not math.isfinite(value := loss.item()):
-                        raise HopsageError(f"Training diverged at step {step}. Try a lower learning_rate.")
-                    task.optimizer.step(loss, settings.learning_rate * schedule.rate(step))
-                    total += value
-                    progress = Progress(step, value, examples, epoch, schedule.steps, figure)
-                    show(progress)
-                    if callback is not None:
-                        callback(progress)
-            if (checked := task.validate()) is not None:
-                schedule.observe(step, figure := checked)
-                curve.append((step, total / steps, figure))
-            if step >= schedule.steps:
-                break
-            if holding and step >= schedule.decay_start:
-                task.release_validation()
-    return Outcome(step, task.measure, curve)
+    pauses = task.release_validation is not None or not settings.max_steps  # between holding the rate and decaying it
+    for epoch in count(1):
+        holding = pauses and step < schedule.decay_start
+        steps = min(task.epoch_steps, (schedule.decay_start if holding else schedule.steps) - step)
+        losses = 0.0
+        with closing(ahead(islice(task.batches(epoch), steps))) as batches:
+            for batch in batches:
+                step += 1
+                loss, examples = task.loss(batch)
+                if not math.isfinite(value := loss.item()):
+                    raise HopsageError(f"Training diverged at step {step}. Try a lower learning_rate.")
+                task.optimizer.step(loss, settings.learning_rate * schedule.rate(step))
+                losses += value
+                del loss  # its graph holds the step's buffers, which the next step can use
+                report(Progress(before + step, value, examples, epoch, before + schedule.steps, task.measure, figure))
+        if (checked := task.validate()) is not None:
+            curve.append((step, losses / steps, figure := checked))
+            if schedule.observe(step, figure) and not settings.max_steps:
+                best = task.optimizer.snapshot()
+        finished = step >= schedule.steps
+        if best is not None and (finished or (holding and step >= schedule.decay_start)):
+            task.optimizer.restore(best)
+            figure = max(schedule.figures)
+        if finished:
+            break
+        if task.release_validation is not None and holding and step >= schedule.decay_start:
+            task.release_validation()
+            best = None
+    return Outcome(step, task.measure, figure, curve)

@@ -8,9 +8,13 @@ from torch import Tensor
 
 from hopsage.kernels.adam import adam_rows
 from hopsage.kernels.threads import spread
+from hopsage.nn.network import Network
 from hopsage.nn.runtime import as_array
+from hopsage.settings import Settings
 
 _BETAS = (0.9, 0.99)
+_LINEAR_PACE = 0.05
+_TASTE_PACE = 0.1
 
 
 class Adam:
@@ -34,3 +38,21 @@ class Adam:
                 rows = np.arange(len(values))
             grads, keep = np.atleast_2d(as_array(grad.contiguous())), 1 - rate * pace * self._weight_decay
             spread(adam_rows, len(rows), rows, grads, values, *moments, rate * pace * unbias, keep, _BETAS)
+
+    def snapshot(self) -> list[Tensor]:
+        return [parameter.detach().clone() for parameter, _ in self._parameters]
+
+    def restore(self, snapshot: list[Tensor]) -> None:
+        for (parameter, _), saved in zip(self._parameters, snapshot, strict=True):
+            parameter.data.copy_(saved)
+
+
+def adam_for(network: Network, settings: Settings, taste: Tensor | None = None) -> Adam:
+    """In the linear form a matrix moves every node at once, so it learns more slowly than the vectors of single ids."""
+    paces: dict[Tensor, float] = {}
+    if settings.form == "linear":
+        paces = dict.fromkeys(network.convolutions.parameters(), _LINEAR_PACE)
+        if network.encoder and (numbers := network.encoder.numbers):
+            paces |= dict.fromkeys(numbers.parameters(), max(numbers.in_features, 16) ** -0.5)
+    paced = [(parameter, paces.get(parameter, 1)) for parameter in network.parameters()]
+    return Adam(paced if taste is None else [*paced, (taste, _TASTE_PACE)], settings.weight_decay)

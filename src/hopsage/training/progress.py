@@ -1,5 +1,6 @@
 """Telling people how training is going."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,6 +8,8 @@ from dataclasses import dataclass
 from rich import progress as rich
 
 from hopsage.console import say, stderr
+
+_SECONDS_BETWEEN_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -21,27 +24,30 @@ class Progress:
     epoch: int
     steps: int
     """The step that training will end on, unless validation levels off sooner."""
+    measure: str
     validation: float | None
     """The latest validation figure."""
 
 
 @contextmanager
-def progress_bar(measure: str, verbose: bool) -> Iterator[Callable[[Progress], None]]:
-    """A bar in a terminal; in a log or notebook, a line for each epoch."""
+def reporting(verbose: bool, callback: Callable[[Progress], object] | None) -> Iterator[Callable[[Progress], None]]:
+    """Pass progress to the callback, and show it: as a bar in a terminal, and as a line now and then elsewhere."""
     columns = (rich.BarColumn(20), rich.TimeElapsedColumn(), rich.TextColumn("{task.description}"))
-    live, epoch = verbose and stderr.is_terminal, 1
+    live, said = verbose and stderr.is_terminal, time.monotonic()
     with rich.Progress(*columns, console=stderr, transient=True, refresh_per_second=4, disable=not live) as bar:
         task = bar.add_task("starting", total=None)
 
         def show(now: Progress) -> None:
-            nonlocal epoch
+            nonlocal said
             text = f"epoch {now.epoch}, step {now.step}, loss {now.loss:.3f}"
             if now.validation is not None:
-                text += f", validation {measure} {now.validation:.4f}"
+                text += f", validation {now.measure} {now.validation:.4f}"
             if live:
                 bar.update(task, description=text, completed=now.step, total=now.steps)
-            elif verbose and now.epoch > epoch:
+            elif verbose and time.monotonic() > said + _SECONDS_BETWEEN_LINES:
+                said = time.monotonic()
                 say(f"  {text}")
-            epoch = now.epoch
+            if callback is not None:
+                callback(now)
 
         yield show

@@ -1,31 +1,23 @@
-"""`hopsage recommend`, `similar` and `embed`."""
+"""`hopsage recommend` and `hopsage similar`."""
 
 from collections import defaultdict
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import hopsage
+from hopsage.cli.opening import K, Model, Output, Unknown, open_model
 from hopsage.errors import HopsageError
 from hopsage.tables.layout import Layout
 
 if TYPE_CHECKING:
     from hopsage.models.catalogue import Catalogue, ListOptions
 
-Model = Annotated[Path, typer.Argument(help="A model folder.")]
-Output = Annotated[
-    Path | None,
-    typer.Option("--output", "-o", help="A .parquet, .csv or .jsonl file. Default: a table, or CSV in a pipe."),
-]
-K = Annotated[int, typer.Option("-k", help="The length of each list.")]
 Among = Annotated[str | None, typer.Option(help="Only the items in this table.", metavar="FILE")]
 Where = Annotated[
     list[str] | None, typer.Option(help="Only such items. Repeat a column for 'or'.", metavar="COL=VALUE")
 ]
 Exclude = Annotated[list[str] | None, typer.Option(help="Never this item.", metavar="ID")]
 Method = Annotated[str | None, typer.Option(help="embedding (the default) or popular.")]
-Unknown = Annotated[Literal["error", "skip"], typer.Option(help="What to do with an unknown item id.")]
 
 
 def recommend(
@@ -43,10 +35,11 @@ def recommend(
     """List items for users. An unknown user gets popular items."""
     from hopsage.cli.output import emit
 
-    catalogue = _open(model, output)
+    opened = open_model(model, output, "recommender")
+    catalogue = opened.catalogue
     options = _options(catalogue, among, where, exclude, method, unknown)
     options["include_seen"] = include_seen
-    emit(catalogue.recommend(user, k, options), output, catalogue)
+    emit(catalogue.recommend(user, k, options), output, opened.trained)
 
 
 def similar(
@@ -63,30 +56,13 @@ def similar(
     """List related items."""
     from hopsage.cli.output import emit
 
-    catalogue = _open(model, output)
+    opened = open_model(model, output, "recommender")
+    catalogue = opened.catalogue
     emit(
-        catalogue.similar_items(item, k, _options(catalogue, among, where, exclude, method, unknown)), output, catalogue
+        catalogue.similar_items(item, k, _options(catalogue, among, where, exclude, method, unknown)),
+        output,
+        opened.trained,
     )
-
-
-def embed(
-    model: Model,
-    users: Annotated[bool, typer.Option("--users", help="The users' vectors, in place of the items'.")] = False,
-    output: Output = None,
-) -> None:
-    """Export vectors. They have length 1, and a score is the dot product of two."""
-    from hopsage.cli.output import emit
-
-    catalogue = _open(model, output)
-    emit(catalogue.embeddings("users" if users else "items"), output, catalogue)
-
-
-def _open(model: Path, output: Path | None) -> "Catalogue":
-    from hopsage.tables.write import check_output
-
-    if output:
-        check_output(output)
-    return hopsage.load(model).catalogue
 
 
 def _options(

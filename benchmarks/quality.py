@@ -1,0 +1,71 @@
+"""Train with default settings on the real tasks, through the command line, and score the results.
+
+    python benchmarks/quality.py TASKS [--only retail,cora] [--seeds 3]
+
+TASKS holds score.py and a data folder with one folder for each task. Scoring needs scikit-learn.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import mean
+
+
+def hopsage(*args):
+    subprocess.run([sys.executable, "-m", "hopsage", *map(str, args)], check=True)
+
+
+def jobs(task):
+    """For each model that a task calls for: how to train it, and how to answer each kind of question."""
+    if (task / "train.parquet").exists():
+        items = ["--items", task / "items.parquet"] if (task / "items.parquet").exists() else []
+        method = ["--method", "embedding"]
+        yield (
+            ["recommender", task / "train.parquet", *items],
+            {"for-you": ["recommend", *method], "related": ["similar", *method]},
+        )
+    if (task / "edges.parquet").exists():
+        nodes = ["--nodes", task / "nodes.parquet"]
+        yield (
+            ["classifier", task / "edges.parquet", *nodes, "--label", "label", "--split", "split"],
+            {"labels": ["predict"]},
+        )
+    if (task / "link_edges.parquet").exists():
+        nodes += ["--ignore", "label", "--ignore", "split"]
+        yield ["embedder", task / "edges.parquet", *nodes], {"vectors": ["embed"]}
+        pairs = ["predict", "--pairs", task / "link_pairs.parquet"]
+        yield ["link-predictor", task / "link_edges.parquet", *nodes], {"links": pairs}
+
+
+def run(scorer, task, training, questions, seed):
+    with tempfile.TemporaryDirectory() as folder:
+        model, out, start = Path(folder) / "model", Path(folder) / "out.parquet", time.perf_counter()
+        hopsage("train", *training, "--seed", seed, "--quiet", "-o", model)
+        figures = {"training seconds": time.perf_counter() - start}
+        for kind, (command, *options) in questions.items():
+            hopsage(command, model, *options, "-o", out)
+            scores = json.loads(subprocess.check_output([sys.executable, scorer, task, kind, out]))
+            figures |= {f"{kind} {name}": value for name, value in scores.items()}
+    return figures
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("tasks", type=Path)
+    parser.add_argument("--only")
+    parser.add_argument("--seeds", type=int, default=1)
+    options = parser.parse_args()
+    data = options.tasks / "data"
+    for task in [data / name for name in options.only.split(",")] if options.only else sorted(data.iterdir()):
+        for training, questions in jobs(task):
+            runs = [run(options.tasks / "score.py", task, training, questions, seed) for seed in range(options.seeds)]
+            figures = ", ".join(f"{name} {mean(one[name] for one in runs):.4g}" for name in runs[0])
+            print(f"{task.name}, {training[0]}: {figures}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""Running a trained network on a graph, or a few of its nodes, that it may never have seen."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from hopsage.arrays import Floats, Ints
+from hopsage.inference.layerwise import outputs_of
+from hopsage.inference.view import View, final_key, for_inference
+from hopsage.models.graph import Graph
+from hopsage.models.trained import Trained
+from hopsage.nn.inputs import Inputs
+from hopsage.nn.network import Network, Shape
+from hopsage.nn.runtime import own_defaults, tuned
+from hopsage.sampling.neighborhoods import Neighborhoods, sources_of
+from hopsage.sampling.samplers import sampler_for
+
+_FEW = 0.01
+"""The share of a graph's nodes up to which their neighbourhoods are likely to be cheaper than a whole pass."""
+
+
+def outputs_on(trained: Trained, graph: Graph, rows: Ints, *, vectors: bool) -> Floats:
+    """With `vectors`, a classifier gives its last layer in place of its class scores."""
+    settings, nodes = trained.settings, graph.subjects
+    with own_defaults(), tuned(settings.threads):
+        network = _network(trained, vectors)
+        if not len(rows) or len(rows) > _FEW * len(nodes) or View.biases_walks(settings):
+            view = View.of(graph.edges, graph.adjacency, _inputs(trained, network, graph, None), settings)
+            return view.outputs(network)[rows]
+        sampled = Neighborhoods(graph.adjacency, sampler_for(settings), settings.fanouts, final_key(settings))
+        blocks = for_inference(sampled, settings).blocks(rows)
+        return outputs_of(network, _inputs(trained, network, graph, sources_of(blocks, rows)), blocks)
+
+
+def _network(trained: Trained, vectors: bool) -> Network:
+    # Built with tables of one row, since drawing whole ones only to replace them would cost more than a small query.
+    shape = Shape(**trained.shape)
+    network = Network(replace(shape, tokens=min(shape.tokens, 1), nodes=1), trained.settings)
+    for name, parameter in network.named_parameters():
+        parameter.data = torch.from_numpy(trained.weights[name])
+    if vectors and network.shape.classes:
+        network.shape, network.outer = replace(network.shape, classes=0), None
+    return network
+
+
+def _inputs(trained: Trained, network: Network, graph: Graph, rows: Ints | None) -> Inputs:
+    nodes = graph.subjects
+    inputs = Inputs.of(trained.schema, nodes.columns if rows is None else nodes.columns.take(rows), network.dtype)
+    rows = np.arange(len(nodes)) if rows is None else rows
+    if network.encoder is not None and len(network.encoder.ids):
+        inputs = replace(inputs, ids=trained.graph.subjects.ids.find(nodes.ids_of(rows)))
+    return inputs.with_degrees(graph.adjacency.degrees(rows))

@@ -1,0 +1,78 @@
+"""What the models of a plain graph share, and the one that only embeds."""
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Self
+
+import pyarrow as pa
+
+from hopsage.arrays import Floats, Ints
+from hopsage.errors import HopsageError
+from hopsage.models.graph import Graph
+from hopsage.models.nodes import Unknown
+from hopsage.models.results import to_frame, vector_tables
+from hopsage.models.trained import Model
+from hopsage.presets import recipes
+from hopsage.settings import Settings
+from hopsage.tables.columns import listed, match_column
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from hopsage.models.fitting import Callback
+
+
+class NodeModel(Model):
+    def embeddings(self, ids: Any = None, *, graph: Graph | None = None, unknown: Unknown = "error") -> "pd.DataFrame":
+        """node_id and vector, of length 1, for some nodes or all: of the training graph, or of another `graph`."""
+        return to_frame(self.vector_tables(ids, graph, unknown))
+
+    def vector_tables(self, ids: Any, graph: Graph | None, unknown: Unknown) -> Iterator[pa.Table]:
+        graph = self._on(graph)
+        rows = graph.subjects.rows(ids, unknown)
+        vectors = self._outputs(graph, rows, vectors=True)
+        return vector_tables("node_id", graph.subjects.ids_of(rows), lambda part: vectors[part])
+
+    def _recipes(self, graph: Graph, per_class: float = math.inf) -> list[Settings]:
+        return recipes(self.kind, self._given, len(plain(graph).subjects), len(graph.edges), per_class)
+
+    def _on(self, graph: Graph | None) -> Graph:
+        """The graph to answer from."""
+        own, expected = self.graph, self.trained.schema.kinds
+        if graph is None or graph is own:
+            return own
+        if plain(graph).adjacency.directed != own.adjacency.directed:
+            raise HopsageError(
+                f"The model was trained with directed={own.adjacency.directed}. Build this graph so too."
+            )
+        if expected and not any(match_column(graph.subjects.columns.column_names, name) for name in expected):
+            raise HopsageError(
+                f"This graph's nodes have none of the model's features: {listed([*expected])}. Add them."
+            )
+        return graph
+
+    def _outputs(self, graph: Graph, rows: Ints, *, vectors: bool) -> Floats:
+        trained = self.trained
+        if graph is trained.graph and not (vectors and trained.shape["classes"]):
+            return trained.outputs[rows]
+        from hopsage.models.induction import outputs_on  # brings PyTorch, which stored outputs do without
+
+        return outputs_on(trained, graph, rows, vectors=vectors)
+
+
+class NodeEmbedder(NodeModel):
+    """GraphSAGE with no labels: nodes that are near each other get vectors that are."""
+
+    kind = "embedder"
+
+    def fit(self, graph: Graph, *, callback: "Callback" = None) -> Self:
+        from hopsage.models.learning import learn_vectors
+
+        self._trained = learn_vectors(graph, self._recipes(graph), callback)
+        return self
+
+
+def plain(graph: Graph) -> Graph:
+    if not isinstance(graph, Graph) or graph.stride > 1:
+        raise HopsageError("This needs a graph of nodes. Build one with hopsage.Graph.from_tables(edges, nodes).")
+    return graph

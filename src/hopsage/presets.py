@@ -1,0 +1,119 @@
+"""What each kind of model uses where the user gives no setting."""
+
+import math
+from typing import Any, Literal, TypeAlias
+
+from hopsage.errors import HopsageError
+from hopsage.settings import Settings
+
+Kind: TypeAlias = Literal["recommender", "classifier", "embedder", "link-predictor"]
+Recipe: TypeAlias = dict[str, Any]
+
+_PINSAGE: Recipe = {
+    "form": "plain",
+    "fanouts": (50, 50),
+    "aggregator": "importance",
+    "walks": 200,
+    "walk_length": 3,
+    "restart": 0.5,
+    "id_vectors": False,
+    "id_dropout": 0,
+    "history": 1,
+    "loss": "margin",
+    "content_loss": 0,
+    "negatives": 500,
+    "hard_negatives": 6,
+    "batch_size": 512,
+    "learning_rate": 0.002,
+    "epochs": 10,
+}
+_GRAPH: Recipe = {"sampler": "weighted", "walk_length": 3, "id_vectors": False, "content_loss": 0}
+_GRAPHSAGE: Recipe = _GRAPH | {
+    "form": "plain",
+    "fanouts": (10, 25),
+    "sampler": "uniform",
+    "replacement": True,
+    "batch_size": 512,
+    "epochs": 10,
+}
+_GRAPHSAGE_PAIRS: Recipe = _GRAPHSAGE | {
+    "loss": "logistic",
+    "temperature": 0.2,
+    "negatives": 20,
+    "learning_rate": 0.001,
+}
+
+_DEEP: Recipe = _GRAPH | {
+    "form": "residual",
+    "hidden": 128,
+    "fanouts": (25, 25, 25, 25),
+    "dropout": 0.5,
+    "token_dropout": 0.3,
+    "batch_size": 8192,
+    "learning_rate": 0.005,
+    "epochs": 60,
+}
+_SMOOTH: Recipe = _DEEP | {
+    "form": "linear",
+    "aggregator": "gcn",
+    "hidden": 512,
+    "fanouts": (25, 25, 25),
+    "dropout": 0.2,
+    "token_dropout": 0.85,
+}
+_LINKS: Recipe = _GRAPH | {
+    "fanouts": (25, 25),
+    "token_dropout": 0.3,
+    "temperature": 0.15,
+    "negatives": 2048,
+    "learning_rate": 0.005,
+}
+_VECTORS: Recipe = _LINKS | {
+    "aggregator": "gcn",
+    "hidden": 512,
+    "token_dropout": 0.5,
+    "temperature": 0.3,
+    "learning_rate": 0.003,
+}
+
+_PRESETS: dict[Kind, dict[str, Recipe]] = {
+    "recommender": {"default": {}, "paper": _PINSAGE},
+    "classifier": {"default": _DEEP, "paper": _GRAPHSAGE},
+    "embedder": {"default": _VECTORS, "paper": _GRAPHSAGE_PAIRS},
+    "link-predictor": {"default": _LINKS, "paper": _GRAPHSAGE_PAIRS},
+}
+
+# On a small graph a step covers most nodes, so depth and wide fan-outs cost little. On a large one they multiply.
+_LARGE: Recipe = {"fanouts": (15, 10), "batch_size": 1024, "hidden": 256}
+_LARGE_FROM = 3_000_000
+_FEW_LABELS = 100
+
+_RANKING = {"loss", "temperature", "margin", "content_loss", "negatives"}
+_RECOMMENDING = {"history", "hard_negatives"}
+_NO_USE: dict[Kind, set[str]] = {
+    "recommender": {"replacement"},
+    "classifier": _RANKING | _RECOMMENDING,
+    "embedder": _RECOMMENDING,
+    "link-predictor": _RECOMMENDING,
+}
+
+
+def names_for(kind: Kind) -> list[str]:
+    return [name for name in Settings.model_fields if name not in _NO_USE[kind]]
+
+
+def recipes(kind: Kind, given: Recipe, nodes: int = 0, edges: int = 0, per_class: float = math.inf) -> list[Settings]:
+    """What to try on a graph, overridden by what is given. `fit` keeps the best on validation data.
+
+    With few labels `per_class`, a classifier that mostly smooths features often beats a deep one, so both are tried.
+    """
+    given = {name: value for name, value in given.items() if value is not None or name not in Settings.model_fields}
+    checked = Settings.of(**given)
+    if idle := given.keys() & _NO_USE[kind]:
+        raise HopsageError(f"The {kind} has no use for the setting {min(idle)}. Leave it out.")
+    if kind == "recommender" and checked.walk_steps == "similar":
+        raise HopsageError("walk_steps='similar' needs features at both ends of an edge, and users have none.")
+    default = checked.preset == "default"
+    bases = [_PRESETS[kind][checked.preset], *([_SMOOTH] if default and per_class < _FEW_LABELS else [])]
+    scale = _LARGE if default and 10 * nodes + edges >= _LARGE_FROM else {}
+    return [Settings.of(**base | scale | given) for base in bases[: 1 if checked.max_steps else None]]

@@ -1,0 +1,106 @@
+"""Learning item vectors that rank a user's next items above all others."""
+
+from collections.abc import Callable, Iterator
+from itertools import count
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from hopsage.arrays import Floats
+from hopsage.errors import HopsageError
+from hopsage.inference.view import View
+from hopsage.nn.network import Network
+from hopsage.ranking.metrics import ndcg
+from hopsage.ranking.queries import user_vectors
+from hopsage.sampling.block import Bags
+from hopsage.sampling.examples import Examples
+from hopsage.sampling.histories import Histories
+from hopsage.sampling.keys import generator, subkey
+from hopsage.sampling.negatives import HardNegatives
+from hopsage.search.exact import top_k
+from hopsage.training.optimizer import adam_for
+from hopsage.training.ranking_batch import Batch, Round
+from hopsage.training.ranking_loss import ranking_loss
+from hopsage.training.schedule import epoch_steps, share_of_epoch
+
+_K = 20
+_VALIDATION_ITEMS = 50_000
+_ROUND_SHARE = 0.25
+_TARGETS = 4
+
+
+class Recommending:
+    """With a pooled history as the query, each round takes a share of the interactions as targets and samples
+    neighbours from the others, so that the network never sees the edge that it is asked to predict. With pairs of
+    items, as in the paper, it samples from the whole graph.
+    """
+
+    measure, patience = f"NDCG@{_K}", 2
+
+    def __init__(self, view: View, network: Network) -> None:
+        self._whole, self._network, self._settings = view, network, view.settings
+        self._pooled = view.settings.history > 1
+        self.release_validation: Callable[[], None] | None = self._release if self._pooled else None
+        self._targets = _TARGETS if self._pooled else 1
+        histories = _histories(view)
+        if histories.items.sizes.max() < 2:
+            raise HopsageError(
+                "No user has two different items, so there is nothing to learn from. "
+                "Check that the user column names people or sessions, not single rows."
+            )
+        self.users_of = np.bincount(histories.items.places, minlength=len(view.inputs))
+        self._held_out: Examples | None = Examples.hold_out(histories, subkey(view.settings.random_state, "validation"))
+        self._train_on(view.without(self._held_out.target_edges()))
+
+        lengths = self._histories.items.sizes
+        examples = ((lengths - 1).clip(0) / (lengths // 5).clip(1, self._targets)).sum()
+        self.epoch_steps = epoch_steps(examples, view.settings)
+        self._share = min(_ROUND_SHARE if self._pooled else 1, share_of_epoch(examples, view.settings))
+        self._taste = nn.Parameter(torch.eye(view.settings.hidden)) if self._pooled else None
+        self.optimizer = adam_for(network, view.settings, self._taste)
+
+    @property
+    def taste(self) -> Floats | None:
+        return None if self._taste is None else self._taste.detach().numpy()
+
+    def batches(self, epoch: int) -> Iterator[Batch]:
+        settings, view = self._settings, self._view
+        hard = min(epoch - 1, settings.hard_negatives)
+        # Softmax corrects for how negatives were drawn, and learns most from the popular ones.
+        appeal = (view.adjacency.degrees(view.inputs.ids) + 1) ** (0.5 if settings.loss == "softmax" else 0)
+        for turn in count():
+            key = subkey(settings.random_state, epoch, turn)
+            examples = Examples.draw(self._histories, self._share, self._targets, key)
+            this = Round(view.without(examples.target_edges()) if self._pooled else view, appeal, self._targets, key)
+            for some in map(examples.take, this.deal(len(examples))):
+                queries = some.queries(settings.history)
+                harder = self._hard.draw(queries.places[queries.offsets[1:] - 1], hard, this.random) if hard else None
+                yield this.batch(queries, some.targets(), some.around(settings.history, settings.history), harder)
+
+    def loss(self, batch: Batch) -> tuple[Tensor, int]:
+        return ranking_loss(self._network, self._taste, batch, self._settings), len(batch.weights)
+
+    def validate(self) -> float | None:
+        """Rank each validation user's held-out items among all items, or among a large sample of them."""
+        if not (held_out := self._held_out):
+            return None
+        items = len(self._view.inputs)
+        sample = generator(self._settings.random_state, "rivals").choice(items, min(items, _VALIDATION_ITEMS), False)
+        parts = held_out.queries(self._settings.history), held_out.targets(), held_out.around(1000, 0)
+        rows, joined = Bags.joined(parts).reindexed(sample)
+        queries, truth, seen = (joined.take(part) for part in np.arange(len(joined)).reshape(3, -1))
+        vectors = self._view.sampled_outputs(self._network, rows)
+        return ndcg(top_k(user_vectors(queries, vectors, self.taste), vectors, _K, seen), truth, _K)
+
+    def _release(self) -> None:
+        self._held_out = None
+        self._train_on(self._whole)
+
+    def _train_on(self, view: View) -> None:
+        self._view, self._histories = view, _histories(view)
+        self._hard = HardNegatives(view.adjacency, len(view.inputs), view.settings.random_state)
+
+
+def _histories(view: View) -> Histories:
+    return Histories.of(view.edges, view.adjacency, np.arange(len(view.inputs), len(view.adjacency)), latest=False)
