@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,7 +21,7 @@ def edges_of(rows):
 
 def lists_of(adjacency):
     offsets, neighbors, edges = adjacency.read(np.arange(ROWS))
-    return [list(zip(neighbors[a:b], edges[a:b], strict=True)) for a, b in zip(offsets, offsets[1:], strict=False)]
+    return [list(zip(neighbors[a:b], edges[a:b], strict=True)) for a, b in pairwise(offsets)]
 
 
 def plain_lists(rows, directed, alive):

@@ -89,6 +89,8 @@ class Adjacency:
 def _lists(edges: Edges, rows: int, directed: bool) -> Lists:
     source: Array = edges.source.astype(row_type(rows), copy=False)
     target: Array = edges.target.astype(row_type(rows), copy=False)
+    if any(len(end) and not 0 <= end.min() <= end.max() < rows for end in (source, target)):
+        raise HopsageError("The graph's edges have been changed since it was built. Build it again.")
     offsets = np.zeros(rows + 1, np.int64)
     count_entries(source, target, not directed, offsets[1:])
     entries = np.cumsum(offsets, out=offsets)[-1]

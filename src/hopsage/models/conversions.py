@@ -22,7 +22,7 @@ def from_arrays(source: Any, target: Any, features: Any, weights: Any, count: in
     if lowest < 0 or highest >= count or not count:
         stray = lowest if lowest < 0 else highest
         raise HopsageError(f"There are {count:,} nodes, numbered from 0, but the edges need node {max(stray, lowest)}.")
-    edges = Edges(ends[0].astype(row_type(count)), ends[1].astype(row_type(count)))
+    edges = Edges(np.ascontiguousarray(ends[0], row_type(count)), np.ascontiguousarray(ends[1], row_type(count)))
     if weights is not None:
         weight = as_array(weights, "weights", np.float32)
         if weight.shape != (len(edges),) or not np.isfinite(weight).all():

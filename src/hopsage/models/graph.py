@@ -63,7 +63,10 @@ class Graph:
         nodes: int | None = None,
         directed: bool = False,
     ) -> Self:
-        """Ids are 0 to n - 1, where n is `nodes`, or the length of `features`, or what the edges need."""
+        """Ids are 0 to n - 1, where n is `nodes`, or the length of `features`, or what the edges need.
+
+        int32 edges and float32 features are not copied, so do not change them while the graph is in use.
+        """
         count = None if nodes is None else whole_number("nodes", nodes)
         edges, columns = conversions.from_arrays(source, target, features, weights, count)
         members = Nodes("node", Ids.range(len(columns)), 0, columns)

@@ -18,7 +18,7 @@ def fresh_linear(inputs: int, outputs: int) -> nn.Linear:
     """PyTorch's starting biases would drown out inputs of length 1, and all nodes would start with the same vector."""
     linear = nn.Linear(inputs, outputs)
     nn.init.xavier_uniform_(linear.weight)
-    nn.init.zeros_(linear.bias)
+    nn.init.uniform_(linear.bias, -1e-3, 1e-3)  # not 0, which would give a node with no features no direction
     return linear
 
 

@@ -12,7 +12,7 @@ from hopsage.arrays import Floats, Ints
 from hopsage.features.schema import FeatureSchema
 from hopsage.sampling.block import Bags
 
-_CHUNK_NUMBERS = 1 << 22
+_CHUNK_NUMBERS = 1 << 20
 
 
 @dataclass(frozen=True)
