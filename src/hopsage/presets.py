@@ -46,20 +46,24 @@ _GRAPHSAGE_PAIRS: Recipe = _GRAPHSAGE | {
 _DEEP: Recipe = _GRAPH | {
     "form": "residual",
     "hidden": 128,
-    "fanouts": (25, 25, 25, 25),
-    "dropout": 0.5,
+    "fanouts": (20, 20, 20, 20),
+    "dropout": 0.6,
     "token_dropout": 0.3,
+    "weight_decay": 3e-4,
     "batch_size": 8192,
-    "learning_rate": 0.005,
+    "learning_rate": 0.01,
     "epochs": 60,
 }
+_POOLED: Recipe = _DEEP | {"aggregator": "max-pool", "fanouts": (15, 15, 15), "dropout": 0.45, "learning_rate": 0.005}
 _SMOOTH: Recipe = _DEEP | {
-    "form": "linear",
+    "form": "diffusion",
     "aggregator": "gcn",
-    "hidden": 512,
-    "fanouts": (25, 25, 25),
-    "dropout": 0.2,
-    "token_dropout": 0.85,
+    "hidden": 64,
+    "fanouts": (25,) * 8,
+    "dropout": 0.5,
+    "token_dropout": 0.6,
+    "weight_decay": 1e-3,
+    "consistency": 1,
 }
 _LINKS: Recipe = _GRAPH | {
     "fanouts": (25, 25),
@@ -83,18 +87,20 @@ _PRESETS: dict[Kind, dict[str, Recipe]] = {
     "link-predictor": {"default": _LINKS, "paper": _GRAPHSAGE_PAIRS},
 }
 
-# On a small graph a step covers most nodes, so depth and wide fan-outs cost little. On a large one they multiply.
-_LARGE: Recipe = {"fanouts": (15, 10), "batch_size": 1024, "hidden": 256}
+# On a small graph a step covers most nodes, so depth and wide fan-outs cost little. On a large one they multiply,
+# and there is data enough to need less holding back.
+_LARGE: Recipe = {"fanouts": (15, 10), "batch_size": 1024, "hidden": 256, "learning_rate": 0.003}
+_LARGE_CLASSIFIER: Recipe = _LARGE | {"dropout": 0.2, "weight_decay": 0}
 _LARGE_FROM = 3_000_000
 _FEW_LABELS = 100
 
 _RANKING = {"loss", "temperature", "margin", "content_loss", "negatives"}
 _RECOMMENDING = {"history", "hard_negatives"}
 _NO_USE: dict[Kind, set[str]] = {
-    "recommender": {"replacement"},
+    "recommender": {"replacement", "consistency"},
     "classifier": _RANKING | _RECOMMENDING,
-    "embedder": _RECOMMENDING,
-    "link-predictor": _RECOMMENDING,
+    "embedder": _RECOMMENDING | {"consistency"},
+    "link-predictor": _RECOMMENDING | {"consistency"},
 }
 
 
@@ -103,9 +109,9 @@ def names_for(kind: Kind) -> list[str]:
 
 
 def recipes(kind: Kind, given: Recipe, nodes: int = 0, edges: int = 0, per_class: float = math.inf) -> list[Settings]:
-    """What to try on a graph, overridden by what is given. `fit` keeps the best on validation data.
+    """What to train on a graph, overridden by what is given.
 
-    With few labels `per_class`, a classifier that mostly smooths features often beats a deep one, so both are tried.
+    No one network suits every graph, so the default classifier tries several, unless the user has chosen its shape.
     """
     given = {name: value for name, value in given.items() if value is not None or name not in Settings.model_fields}
     checked = Settings.of(**given)
@@ -113,7 +119,9 @@ def recipes(kind: Kind, given: Recipe, nodes: int = 0, edges: int = 0, per_class
         raise HopsageError(f"The {kind} has no use for the setting {min(idle)}. Leave it out.")
     if kind == "recommender" and checked.walk_steps == "similar":
         raise HopsageError("walk_steps='similar' needs features at both ends of an edge, and users have none.")
-    default = checked.preset == "default"
-    bases = [_PRESETS[kind][checked.preset], *([_SMOOTH] if default and per_class < _FEW_LABELS else [])]
-    scale = _LARGE if default and 10 * nodes + edges >= _LARGE_FROM else {}
-    return [Settings.of(**base | scale | given) for base in bases[: 1 if checked.max_steps else None]]
+    bases = [_PRESETS[kind][checked.preset]]
+    if checked.preset == "default" and 10 * nodes + edges >= _LARGE_FROM:
+        bases = [bases[0] | (_LARGE_CLASSIFIER if kind == "classifier" else _LARGE)]
+    elif bases[0] is _DEEP and not given.keys() & {"form", "aggregator", "fanouts", "max_steps"}:
+        bases += [_POOLED, *([_SMOOTH] if per_class < _FEW_LABELS else [])]
+    return [Settings.of(**base | given) for base in bases]

@@ -35,7 +35,7 @@ class Settings(BaseModel):
     aggregator: Literal["mean", "sum", "gcn", "max", "max-pool", "mean-pool", "importance", "lstm"] = Field(
         "mean", description="How neighbours are pooled."
     )
-    form: Literal["plain", "residual", "linear"] = Field("linear", description="How layers are joined.")
+    form: Literal["plain", "residual", "linear", "diffusion"] = Field("linear", description="How layers are joined.")
     dropout: float = Field(0.0, ge=0, lt=1, description="The share of each layer's outputs that training zeroes.")
     token_dropout: float = Field(0.0, ge=0, lt=1, description="The share of words and tags that training hides.")
     sampler: Literal["uniform", "weighted", "walk", "custom"] | Callable[..., Any] = Field(
@@ -53,11 +53,12 @@ class Settings(BaseModel):
     temperature: float = Field(0.1, ge=0.02, le=10, description="Divides the scores in softmax and logistic losses.")
     margin: float = Field(0.1, ge=0, le=2, description="The lead that the margin loss asks for.")
     content_loss: float = Field(0.3, ge=0, le=100, description="The weight of a second loss, on features alone.")
+    consistency: float = Field(0.0, ge=0, le=100, description="The weight of a loss on unlabelled nodes.")
     negatives: int = Field(4096, ge=1, le=65_536, description="Random negatives, shared by a batch.")
     hard_negatives: int = Field(0, ge=0, le=64, description="The most per pair. Epoch n uses n - 1.")
     batch_size: int = Field(2048, ge=1, le=1_000_000, description="Examples in a step.")
     learning_rate: float = Field(0.007, gt=0, le=1, description="The rate between warm-up and decay.")
-    weight_decay: float = Field(0.0, ge=0, le=100, description="How fast weights shrink, as in AdamW.")
+    weight_decay: float = Field(0.0, ge=0, le=100, description="The L2 penalty on the weights.")
     epochs: int = Field(30, ge=1, description="The most epochs. Training stops sooner when validation levels off.")
     max_steps: int | None = Field(None, ge=1, description="Run exactly this many steps, with no early stop.")
     precision: Literal["auto", "fp32", "bf16"] = Field("auto", description="'auto' takes bf16 where it is faster.")

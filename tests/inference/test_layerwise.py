@@ -30,7 +30,9 @@ def parts(graph, **given):
     return network, view.inputs, view.sampled(7)
 
 
-@pytest.mark.parametrize(("form", "sampler"), [("plain", "uniform"), ("residual", "walk"), ("linear", "weighted")])
+@pytest.mark.parametrize(
+    ("form", "sampler"), [("plain", "uniform"), ("residual", "walk"), ("linear", "weighted"), ("diffusion", "uniform")]
+)
 @pytest.mark.parametrize("aggregator", AGGREGATORS)
 def test_the_whole_pass_agrees_with_a_minibatch(graph, aggregator, form, sampler):
     network, inputs, neighborhoods = parts(graph, aggregator=aggregator, form=form, sampler=sampler, id_vectors=False)
@@ -43,7 +45,7 @@ def test_the_whole_pass_agrees_with_a_minibatch(graph, aggregator, form, sampler
 def test_each_node_is_projected_once_for_each_layer(graph, monkeypatch):
     network, inputs, neighborhoods = parts(graph, aggregator="importance", form="plain")
     projected = []
-    for layer in network.layers:
+    for layer in (convolution.pooling for convolution in network.layers):
         monkeypatch.setattr(layer, "project", lambda h, project=layer.project: projected.append(len(h)) or project(h))
     outputs_of_all(network, inputs, neighborhoods)
     assert projected == [NODES, NODES]

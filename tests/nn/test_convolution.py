@@ -25,7 +25,7 @@ def block(matrix):
 
 def by_equations(name, layer, matrix, h):
     degree = matrix.sum(1, keepdim=True)
-    messages = h if layer.message is None else layer.message(h).relu()
+    messages = h if layer.pooling.message is None else layer.pooling.message(h).relu()
     if name == "gcn":
         return normalize(layer.linear((matrix + torch.eye(NODES)) @ h / (degree + 1)).relu())
     if name in ("max", "max-pool"):
@@ -54,7 +54,7 @@ def test_the_lstm_is_pytorchs_over_each_nodes_own_neighbours(matrix, block):
     # When all neighbours are alike their order cannot matter, and the state depends on their number alone.
     torch.manual_seed(0)
     layer, row = Convolution(WIDTH, 8, "lstm"), torch.randn(1, WIDTH, requires_grad=True)
-    states = torch.cat([torch.zeros(1, 4), layer.pool.lstm(row.expand(NODES, -1))[0]])[matrix.sum(1).long()]
+    states = torch.cat([torch.zeros(1, 4), layer.pooling.pool.lstm(row.expand(NODES, -1))[0]])[matrix.sum(1).long()]
     expected = normalize(layer.linear(torch.cat([row.expand(NODES, -1), states], 1)).relu())
     for training in (False, True):
         out = layer.train(training)(row.expand(NODES, -1), block)

@@ -13,7 +13,7 @@ def test_adam_takes_the_steps_that_pytorchs_does():
     ours, theirs = start.clone().requires_grad_(), start.clone().requires_grad_()
     mine, reference = (
         Adam([(ours, 1)], weight_decay=0.1),
-        torch.optim.AdamW([theirs], 0.05, (0.9, 0.99), weight_decay=0.1),
+        torch.optim.Adam([theirs], 0.05, (0.9, 0.99), weight_decay=0.1),
     )
     for _ in range(20):
         mine.step((ours - goal).square().sum(), 0.05)

@@ -1,6 +1,6 @@
 """One layer at a time, so that no node's vector is computed twice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from torch.nn.functional import normalize
 from hopsage.arrays import Floats
 from hopsage.kernels.threads import using_threads
 from hopsage.nn.convolution import Convolution
+from hopsage.nn.diffusion import Diffusion
 from hopsage.nn.gather import Gather
 from hopsage.nn.inputs import Inputs
 from hopsage.nn.network import Network
@@ -23,9 +24,10 @@ _CHUNK = 4096
 @torch.no_grad()
 def outputs_of_all(network: Network, inputs: Inputs, neighborhoods: Neighborhoods) -> Floats:
     """The network's output for every row of `inputs`."""
-    h = network.eval().encode(inputs)
+    h = own = network.eval().encode(inputs)
     for layer, hop in zip(network.layers, reversed(range(len(network.layers))), strict=True):
-        h = _through(layer, h, neighborhoods, hop)
+        h = _through(layer, own, h, neighborhoods, hop)
+        own = own if network.form == "diffusion" else h
     return _finished(network, network.head(h))
 
 
@@ -35,13 +37,22 @@ def outputs_of(network: Network, inputs: Inputs, blocks: Sequence[Block]) -> Flo
     return _finished(network, network.eval()(inputs, blocks))
 
 
-def _through(layer: Convolution, h: Gather, neighborhoods: Neighborhoods, hop: int) -> Gather:
+def mean_of(outputs: Iterable[Floats]) -> Floats:
+    """Of several networks' outputs, in the memory of the first."""
+    total, *others = outputs
+    for other in others:
+        total += other
+    total /= 1 + len(others)
+    return total
+
+
+def _through(layer: Convolution | Diffusion, own: Gather, h: Gather, neighborhoods: Neighborhoods, hop: int) -> Gather:
     """Project every node; then each thread samples and pools for a chunk of nodes at a time."""
-    messages, out = layer.project(h), empty(len(h), layer.linear.out_features, layer.dtype)
+    messages, out = layer.pooling.project(h), empty(len(h), layer.outputs, layer.dtype)
 
     def chunk(lo: int, hi: int) -> None:
         with using_threads(1):
-            out[lo:hi] = layer.combine(h, messages, neighborhoods.block(np.arange(lo, hi), hop))
+            out[lo:hi] = layer.combine(own, messages, neighborhoods.block(np.arange(lo, hi), hop))
 
     in_tiles(chunk, len(out), _CHUNK)
     return Gather(out)

@@ -65,5 +65,5 @@ def final_key(settings: Settings) -> int:
 
 
 def for_inference(sampled: Neighborhoods, settings: Settings) -> Neighborhoods:
-    """All neighbours beat a sample, except for the LSTM, which has only seen sequences as long as the fan-out."""
-    return sampled if settings.aggregator == "lstm" else sampled.complete()
+    """All neighbours beat a sample, except where the result depends on how many there are: a maximum, or an LSTM."""
+    return sampled if settings.aggregator in ("max", "max-pool", "lstm") else sampled.complete()

@@ -1,4 +1,4 @@
-"""What every `fit` does: choose features, train each recipe, keep the best, and say how it went."""
+"""What every `fit` does: choose features, train each recipe, keep the good ones, and say how it went."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -7,9 +7,10 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from hopsage.arrays import Floats
+from hopsage.arrays import Floats, State
 from hopsage.console import say
 from hopsage.errors import HopsageError
+from hopsage.inference.layerwise import mean_of
 from hopsage.inference.view import View
 from hopsage.models.columns import fit_schema
 from hopsage.models.graph import Graph
@@ -25,6 +26,8 @@ from hopsage.training.progress import Progress, reporting
 T = TypeVar("T", bound=Task[Any])
 Callback = Callable[[Progress], object] | None
 
+_NEAR = 0.01
+
 
 @dataclass(frozen=True)
 class Fit(Generic[T]):
@@ -38,7 +41,7 @@ def fit(
     graph: Graph,
     recipes: list[Settings],
     task_for: Callable[[View, Network], T],
-    conclude: Callable[[Fit[T], Floats], tuple[dict[str, Any], str]],
+    conclude: Callable[[Fit[T], Floats], tuple[State, str]],
     callback: Callback,
     *,
     classes: int = 0,
@@ -59,25 +62,44 @@ def fit(
         whole = View.of(
             graph.edges, graph.adjacency, Inputs.of(schema, nodes.columns, dtype_for(common.precision)), common
         )
-        fits, steps = list[Fit[T]](), 0
+        fits = list[Fit[T]]()
         with reporting(common.verbose, callback) as show:
             for settings in recipes:
                 view, network = replace(whole, settings=settings), Network(shape, settings)
                 task = task_for(view, network)
-                outcome = train(task, settings, show, steps)
-                steps += outcome.steps
-                fits = [max([*fits, Fit(task, network, view, outcome)], key=lambda one: one.outcome.figure or 0)]
-                if outcome.figure is None:
+                fits.append(Fit(task, network, view, train(task, settings, show, sum(f.outcome.steps for f in fits))))
+                if fits[-1].outcome.figure is None:  # with nothing to compare them on, one recipe will do
                     break
-        (best,) = fits
-        outputs = best.view.outputs(best.network)
+        steps, kept = sum(one.outcome.steps for one in fits), _near_the_best(fits)
+        best, outputs = kept[0], mean_of(one.view.outputs(one.network) for one in kept)
         if not np.isfinite(outputs).all():
             raise HopsageError("Training diverged. Try a lower learning_rate.")
         extras, verdict = conclude(best, outputs)
 
+    if len(fits) > 1:
+        report.append(f"Tried {len(fits)} networks, and kept: {'; '.join(_named(one.view.settings) for one in kept)}")
+        tell(report[-1])
     report.append(f"Trained for {steps:,} steps in {time.monotonic() - started:.0f} s{verdict and '; '}{verdict}")
     tell(report[-1])
-    weights = {name: parameter.detach().numpy() for name, parameter in best.network.named_parameters()}
+    networks = [_state(one, best.view.settings) for one in kept]
     return Trained(
-        best.view.settings, graph, schema, asdict(shape), weights, outputs, extras, asdict(best.outcome), report
+        best.view.settings, graph, schema, asdict(shape), networks, outputs, extras, asdict(best.outcome), report
     )
+
+
+def _near_the_best(fits: list[Fit[T]]) -> list[Fit[T]]:
+    """Best first. Networks that validation can hardly tell apart do better together than any does alone."""
+    ranked = sorted(fits, key=lambda one: -(one.outcome.figure or 0))
+    return [one for one in ranked if (one.outcome.figure or 0) >= (ranked[0].outcome.figure or 0) - _NEAR]
+
+
+def _named(settings: Settings) -> str:
+    return f"{len(settings.fanouts)} {settings.form} {settings.aggregator} layers"
+
+
+def _state(one: Fit[T], base: Settings) -> State:
+    usual = base.state()
+    return {
+        "changes": {name: value for name, value in one.view.settings.state().items() if value != usual[name]},
+        "weights": {name: parameter.detach().numpy() for name, parameter in one.network.named_parameters()},
+    }

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any, ClassVar, Self
 
-from hopsage.arrays import Array, Floats, State
+from hopsage.arrays import Floats, State
 from hopsage.errors import HopsageError
 from hopsage.features.schema import FeatureSchema
 from hopsage.models.graph import Graph
@@ -19,8 +19,8 @@ class Trained:
     graph: Graph
     schema: FeatureSchema
     shape: State
-    weights: dict[str, Array]
-    """With `shape` and `settings`, enough to build the network again."""
+    networks: list[State]
+    """The weights of each, and the changes to `settings` that it was built with. A classifier may average several."""
     outputs: Floats
     """For each node with features: its vector, or its class scores. Answering from these needs no PyTorch."""
     extras: State

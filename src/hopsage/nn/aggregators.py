@@ -4,10 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
+from torch import nn
 
 from hopsage.arrays import Array
-from hopsage.nn.gather import Gather
-from hopsage.nn.ops import maximum
+from hopsage.errors import HopsageError
+from hopsage.nn.gather import Activation, Gather
+from hopsage.nn.ops import dense, maximum
+from hopsage.nn.recurrent import Recurrent
+from hopsage.nn.starts import fresh_linear
 from hopsage.sampling.block import Bags, Block
 
 
@@ -58,3 +63,24 @@ AGGREGATORS = {
     "importance": Aggregator(_weighted_mean, projects=True),
     "lstm": Aggregator(None),
 }
+
+
+class Pooling(nn.Module):
+    """An aggregator with its weights. A pass over the whole graph projects each node once, and pools in chunks."""
+
+    def __init__(self, name: str, inputs: int, projected: int, recurrent: int, dtype: torch.dtype) -> None:
+        """`projected` and `recurrent` are the widths of the dense layer and of the LSTM, if the aggregator has one."""
+        super().__init__()
+        if name not in AGGREGATORS:
+            raise HopsageError(f"Unknown aggregator {name!r}. The aggregators are: {', '.join(AGGREGATORS)}.")
+        how, self.dtype = AGGREGATORS[name], dtype
+        self.width, self.beside_own = projected if how.projects else inputs if how.pool else recurrent, how.beside_own
+        self.message = fresh_linear(inputs, projected) if how.projects else None
+        self.pool = how.pool or Recurrent(inputs, recurrent, dtype)
+
+    def project(self, h: Gather) -> Gather:
+        return h if self.message is None else Gather(dense([h], self.message, self.dtype, Activation(relu=True)))
+
+    def forward(self, messages: Gather, block: Block) -> Gather:
+        pooled: Gather = self.pool(messages, block)
+        return pooled

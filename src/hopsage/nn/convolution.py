@@ -7,19 +7,11 @@ import torch
 from torch import Tensor, nn
 
 from hopsage.errors import HopsageError
-from hopsage.nn.aggregators import AGGREGATORS
+from hopsage.nn.aggregators import Pooling
 from hopsage.nn.gather import Activation, Gather
 from hopsage.nn.ops import dense, pool
-from hopsage.nn.recurrent import Recurrent
+from hopsage.nn.starts import fresh_linear
 from hopsage.sampling.block import Block
-
-
-def fresh_linear(inputs: int, outputs: int) -> nn.Linear:
-    """PyTorch's starting biases would drown out inputs of length 1, and all nodes would start with the same vector."""
-    linear = nn.Linear(inputs, outputs)
-    nn.init.xavier_uniform_(linear.weight)
-    nn.init.uniform_(linear.bias, -1e-3, 1e-3)  # not 0, which would give a node with no features no direction
-    return linear
 
 
 class Activate(nn.Module):
@@ -54,15 +46,11 @@ class Convolution(nn.Module):
         dtype: torch.dtype = torch.float32,
     ) -> None:
         super().__init__()
-        if aggregator not in AGGREGATORS:
-            raise HopsageError(f"Unknown aggregator {aggregator!r}. The aggregators are: {', '.join(AGGREGATORS)}.")
         if residual and inputs != outputs:
             raise HopsageError(f"A residual layer needs as many outputs as inputs, not {outputs} and {inputs}.")
-        how, self.inputs, self.dtype = AGGREGATORS[aggregator], inputs, dtype
-        self.beside_own, pooled = how.beside_own, outputs if how.projects else inputs if how.pool else -(-outputs // 2)
-        self.message = fresh_linear(inputs, outputs) if how.projects else None
-        self.pool = how.pool or Recurrent(inputs, pooled, dtype)
-        self.linear = fresh_linear(inputs * how.beside_own + pooled, outputs)
+        self.inputs, self.outputs, self.dtype = inputs, outputs, dtype
+        self.pooling = Pooling(aggregator, inputs, outputs, -(-outputs // 2), dtype)
+        self.linear = fresh_linear(inputs * self.pooling.beside_own + self.pooling.width, outputs)
         self.activate = Activate(Activation(relu, dropout, normalize and not residual))
         self.after_sum = Activation(length=normalize * outputs**0.5) if residual else None
 
@@ -71,13 +59,9 @@ class Convolution(nn.Module):
         h = h if isinstance(h, Gather) else Gather(h if h.dtype == torch.bfloat16 else h.float())
         if (shape := (len(h), h.table.shape[1])) != (wanted := (block.size, self.inputs)):
             raise HopsageError(f"This block and layer need an input of shape {wanted}, not {shape}.")
-        return self.combine(h, self.project(h), block)
-
-    def project(self, h: Gather) -> Gather:
-        """The first half of `forward`. A pass over the whole graph does it once for every node."""
-        return h if self.message is None else Gather(dense([h], self.message, self.dtype, Activation(relu=True)))
+        return self.combine(h, self.pooling.project(h), block)
 
     def combine(self, h: Gather, messages: Gather, block: Block) -> Tensor:
-        own, pooled = h.then(block.own), self.pool(messages, block)
-        out = dense([own, pooled] if self.beside_own else [pooled], self.linear, self.dtype, self.activate())
+        own, pooled = h.then(block.own), self.pooling(messages, block)
+        out = dense([own, pooled] if self.pooling.beside_own else [pooled], self.linear, self.dtype, self.activate())
         return out if self.after_sum is None else pool([own, Gather(out)], self.dtype, self.after_sum)

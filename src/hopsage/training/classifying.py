@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
 from hopsage.arrays import Array
+from hopsage.inference.layerwise import outputs_of
 from hopsage.inference.view import View
 from hopsage.nn.inputs import Inputs
 from hopsage.nn.network import Network
@@ -21,14 +22,18 @@ from hopsage.training.optimizer import adam_for
 from hopsage.training.schedule import epoch_steps
 
 _VALIDATION_NODES = 5000
-_PATIENT_STEPS = 80
+_PATIENT_STEPS = 100
+_UNLABELLED = 1024
 
 
 @dataclass(frozen=True)
 class Batch:
     inputs: Inputs
+    whole: Inputs
+    """The inputs before dropout."""
     blocks: list[Block]
     answers: Array
+    """For the first rows. Any others are drawn from the whole graph, and their labels are not read."""
 
 
 class Classifying:
@@ -39,6 +44,7 @@ class Classifying:
         self._valid = generator(view.settings.random_state, "validation").permutation(labels.valid)[:_VALIDATION_NODES]
         self.epoch_steps = epoch_steps(len(labels.train), view.settings, least=10)
         self.patience = max(2, _PATIENT_STEPS // self.epoch_steps)
+        self._unlabelled = _UNLABELLED if view.settings.consistency else 0
         self.optimizer = adam_for(network, view.settings)
 
     def batches(self, epoch: int) -> Iterator[Batch]:
@@ -49,16 +55,28 @@ class Classifying:
             key = subkey(settings.random_state, epoch, turn)
             random, neighborhoods = generator(key), view.sampled(key)
             for rows in random.permutation(train)[: len(train) // size * size].reshape(-1, size):
+                answers = self._labels.answers[rows]
+                rows = np.concatenate([rows, random.integers(len(view.inputs), size=self._unlabelled)])
                 blocks = neighborhoods.blocks(rows, reindex_all=not self._network.reads_table)
-                inputs = view.inputs.take(sources_of(blocks, rows)).dropped(id_dropout, settings.token_dropout, random)
-                yield Batch(inputs, blocks, self._labels.answers[rows])
+                inputs = view.inputs.take(sources_of(blocks, rows))
+                yield Batch(inputs.dropped(id_dropout, settings.token_dropout, random), inputs, blocks, answers)
 
     def loss(self, batch: Batch) -> tuple[Tensor, int]:
-        scores, answers = self._network.train()(batch.inputs, batch.blocks).float(), torch.from_numpy(batch.answers)
-        if self._labels.several:
+        answers, several = torch.from_numpy(batch.answers), self._labels.several
+        scores, unlabelled = self._network.train()(batch.inputs, batch.blocks).float().tensor_split([len(answers)])
+        if several:
             known = answers >= 0
-            return binary_cross_entropy_with_logits(scores[known], answers[known].float()), len(answers)
-        return cross_entropy(scores, answers), len(answers)
+            loss = binary_cross_entropy_with_logits(scores[known], answers[known].float(), reduction="sum") / len(
+                answers
+            )
+        else:
+            loss = cross_entropy(scores, answers)
+        if self._unlabelled:
+            # Under dropout, any node should get a bolder form of the answer that it gets without.
+            bolder = probabilities(2 * outputs_of(self._network, batch.whole, batch.blocks)[len(answers) :], several)
+            gap = (unlabelled.sigmoid() if several else unlabelled.softmax(1)) - torch.from_numpy(bolder)
+            loss = loss + self._view.settings.consistency * gap.square().sum(1).mean()
+        return loss, len(answers)
 
     def validate(self) -> float | None:
         if not len(self._valid):

@@ -20,7 +20,7 @@ _TASTE_PACE = 0.1
 class Adam:
     def __init__(self, parameters: Iterable[tuple[Tensor, float]], weight_decay: float = 0) -> None:
         """Each parameter comes with the multiple of the rate that it learns at."""
-        self._parameters, self._weight_decay, self._steps = list(parameters), weight_decay, 0
+        self._parameters, self._weight_decay, self._steps = list(parameters), float(weight_decay), 0
         self._moments = [np.zeros((2, *np.atleast_2d(as_array(p)).shape), np.float32) for p, _ in self._parameters]
 
     def step(self, loss: Tensor, rate: float) -> None:
@@ -36,8 +36,10 @@ class Adam:
                 rows, grad = grad._indices()[0].numpy(), grad._values()
             else:
                 rows = np.arange(len(values))
-            grads, keep = np.atleast_2d(as_array(grad.contiguous())), 1 - rate * pace * self._weight_decay
-            spread(adam_rows, len(rows), rows, grads, values, *moments, rate * pace * unbias, keep, _BETAS)
+            grads = np.atleast_2d(as_array(grad.contiguous()))
+            spread(
+                adam_rows, len(rows), rows, grads, values, *moments, rate * pace * unbias, self._weight_decay, _BETAS
+            )
 
     def snapshot(self) -> list[Tensor]:
         return [parameter.detach().clone() for parameter, _ in self._parameters]
