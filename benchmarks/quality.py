@@ -1,6 +1,6 @@
 """Train with default settings on the real tasks, through the command line, and score the results.
 
-    python benchmarks/quality.py TASKS [--only retail,cora] [--seeds 3]
+    python benchmarks/quality.py TASKS [--only retail,cora] [--model classifier] [--seeds 3]
 
 TASKS holds score.py and a data folder with one folder for each task. Scoring needs scikit-learn.
 """
@@ -57,11 +57,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tasks", type=Path)
     parser.add_argument("--only")
+    parser.add_argument("--model")
     parser.add_argument("--seeds", type=int, default=1)
     options = parser.parse_args()
     data = options.tasks / "data"
     for task in [data / name for name in options.only.split(",")] if options.only else sorted(data.iterdir()):
-        for training, questions in jobs(task):
+        for training, questions in (job for job in jobs(task) if options.model in (None, job[0][0])):
             runs = [run(options.tasks / "score.py", task, training, questions, seed) for seed in range(options.seeds)]
             figures = ", ".join(f"{name} {mean(one[name] for one in runs):.4g}" for name in runs[0])
             print(f"{task.name}, {training[0]}: {figures}", flush=True)

@@ -67,6 +67,7 @@ def fit(
             for settings in recipes:
                 view, network = replace(whole, settings=settings), Network(shape, settings)
                 task = task_for(view, network)
+                network.blank_ids(task.view.inputs.presence == 0)
                 fits.append(Fit(task, network, view, train(task, settings, show, sum(f.outcome.steps for f in fits))))
                 if fits[-1].outcome.figure is None:  # with nothing to compare them on, one recipe will do
                     break

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from hopsage.arrays import Mask
 from hopsage.nn.convolution import Convolution
 from hopsage.nn.diffusion import Diffusion
 from hopsage.nn.encoder import Encoder, raw_numbers
@@ -61,6 +62,11 @@ class Network(nn.Module):
     def reads_table(self) -> bool:
         """Whether the first layer gathers straight from the features, so that the outermost hop needs no reindexing."""
         return self.encoder is None and self.layers[0].pooling.message is None
+
+    def blank_ids(self, nodes: Mask) -> None:
+        """Training cannot reach the id vector of a node with no edges. If it gains some, that must not add noise."""
+        if self.encoder is not None and len(self.encoder.ids):
+            self.encoder.ids.data[torch.from_numpy(nodes)] = 0
 
     def forward(self, inputs: Inputs, blocks: Sequence[Block]) -> Tensor:
         h = own = self.encode(inputs)

@@ -40,7 +40,7 @@ class Classifying:
     release_validation: Callable[[], None] | None = None
 
     def __init__(self, view: View, network: Network, labels: Labels) -> None:
-        self._view, self._network, self._labels, self.measure = view, network, labels, labels.measure
+        self.view, self._network, self._labels, self.measure = view, network, labels, labels.measure
         self._valid = generator(view.settings.random_state, "validation").permutation(labels.valid)[:_VALIDATION_NODES]
         self.epoch_steps = epoch_steps(len(labels.train), view.settings, least=10)
         self.patience = max(2, _PATIENT_STEPS // self.epoch_steps)
@@ -48,7 +48,7 @@ class Classifying:
         self.optimizer = adam_for(network, view.settings)
 
     def batches(self, epoch: int) -> Iterator[Batch]:
-        view, train = self._view, self._labels.train
+        view, train = self.view, self._labels.train
         settings, size = view.settings, min(view.settings.batch_size, len(train))
         id_dropout = settings.id_dropout * (self._network.encoder is not None)
         for turn in count():
@@ -75,12 +75,12 @@ class Classifying:
             # Under dropout, any node should get a bolder form of the answer that it gets without.
             bolder = probabilities(2 * outputs_of(self._network, batch.whole, batch.blocks)[len(answers) :], several)
             gap = (unlabelled.sigmoid() if several else unlabelled.softmax(1)) - torch.from_numpy(bolder)
-            loss = loss + self._view.settings.consistency * gap.square().sum(1).mean()
+            loss = loss + self.view.settings.consistency * gap.square().sum(1).mean()
         return loss, len(answers)
 
     def validate(self) -> float | None:
         if not len(self._valid):
             return None
-        parts = np.array_split(self._valid, -(-len(self._valid) // self._view.settings.batch_size))
-        scores = np.concatenate([self._view.sampled_outputs(self._network, rows) for rows in parts])
+        parts = np.array_split(self._valid, -(-len(self._valid) // self.view.settings.batch_size))
+        scores = np.concatenate([self.view.sampled_outputs(self._network, rows) for rows in parts])
         return self._labels.quality(probabilities(scores, self._labels.several), self._valid)

@@ -10,6 +10,7 @@ from typing import Protocol, TypeVar
 from torch import Tensor
 
 from hopsage.errors import HopsageError
+from hopsage.inference.view import View
 from hopsage.settings import Settings
 from hopsage.training.optimizer import Adam
 from hopsage.training.producer import ahead
@@ -22,6 +23,8 @@ Batch = TypeVar("Batch")
 class Task(Protocol[Batch]):
     """What to learn."""
 
+    view: View
+    """The graph that training may see."""
     measure: str
     patience: int
     epoch_steps: int

@@ -65,7 +65,7 @@ class Recommending:
         return None if self._taste is None else self._taste.detach().numpy()
 
     def batches(self, epoch: int) -> Iterator[Batch]:
-        settings, view = self._settings, self._view
+        settings, view = self._settings, self.view
         hard = min(epoch - 1, settings.hard_negatives)
         # Softmax corrects for how negatives were drawn, and learns most from the popular ones.
         appeal = (view.adjacency.degrees(view.inputs.ids) + 1) ** (0.5 if settings.loss == "softmax" else 0)
@@ -85,12 +85,12 @@ class Recommending:
         """Rank each validation user's held-out items among all items, or among a large sample of them."""
         if not (held_out := self._held_out):
             return None
-        items = len(self._view.inputs)
+        items = len(self.view.inputs)
         sample = generator(self._settings.random_state, "rivals").choice(items, min(items, _VALIDATION_ITEMS), False)
         parts = held_out.queries(self._settings.history), held_out.targets(), held_out.around(1000, 0)
         rows, joined = Bags.joined(parts).reindexed(sample)
         queries, truth, seen = (joined.take(part) for part in np.arange(len(joined)).reshape(3, -1))
-        vectors = self._view.sampled_outputs(self._network, rows)
+        vectors = self.view.sampled_outputs(self._network, rows)
         return ndcg(top_k(user_vectors(queries, vectors, self.taste), vectors, _K, seen), truth, _K)
 
     def _release(self) -> None:
@@ -98,7 +98,7 @@ class Recommending:
         self._train_on(self._whole)
 
     def _train_on(self, view: View) -> None:
-        self._view, self._histories = view, _histories(view)
+        self.view, self._histories = view, _histories(view)
         self._hard = HardNegatives(view.adjacency, len(view.inputs), view.settings.random_state)
 
 
