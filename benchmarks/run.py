@@ -10,12 +10,14 @@ import argparse
 import json
 import subprocess
 import sys
+import time
+from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 
 HERE = Path(__file__).parent
 GRAPHS = ("products", "reddit", "sparse")
-PRECISIONS = ("fp32", "bf16")
 
 
 class Bench:
@@ -29,15 +31,25 @@ class Bench:
             subprocess.run([sys.executable, self.peers / "graphs.py", name, folder], check=True)
         return folder
 
-    def peer(self, library, script, *args):
-        return measure(self.work / ("pyg" if library == "pyg" else "dgl") / "bin" / "python", script, *args)
+    def best_peer(self, libraries, script, graph, cost):
+        """The name and figures of the set-up with the least cost. One that runs twice as long as it is cut off."""
+        best, limit, folder = None, None, self.graph(graph)
+        for precision, library in product(("bf16", "fp32"), libraries):
+            python, start = self.work / ("pyg" if library == "pyg" else "dgl") / "bin" / "python", time.perf_counter()
+            with suppress(subprocess.TimeoutExpired):
+                figures = measure(python, script, library, folder, precision, timeout=limit)
+                if best is None or figures[cost] < best[1][cost]:
+                    best, limit = (f"{library} {precision}", figures), 2 * (time.perf_counter() - start)
+        return best
 
     def ours(self, job, graph):
         return measure(sys.executable, HERE / "ours.py", job, self.graph(graph))
 
 
-def measure(*command):
-    done = subprocess.run(command, check=True, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+def measure(*command, timeout=None):
+    done = subprocess.run(
+        command, check=True, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, timeout=timeout
+    )
     return json.loads(done.stdout.splitlines()[-1])
 
 
@@ -47,7 +59,8 @@ def row(work, ours, theirs, peer, ratio):
 
 
 def pinsage(bench):
-    runs = {p: bench.peer("dgl", bench.peers / "pinsage.py", bench.graph("pins"), p) for p in PRECISIONS}
+    script, graph = bench.peers / "pinsage.py", bench.graph("pins")
+    runs = {p: measure(bench.work / "dgl" / "bin" / "python", script, graph, p) for p in ("fp32", "bf16")}
     ours = bench.ours("pinsage", "pins")
     for work, key, peer_key in (
         ("pins: walk neighbourhoods a second", "walk_items_per_s", "walk_items_per_s"),
@@ -61,13 +74,9 @@ def pinsage(bench):
 def sage(bench):
     ratios = []
     for graph in GRAPHS:
-        runs = {
-            f"{library} {p}": bench.peer(library, bench.peers / "sage.py", library, bench.graph(graph), p)
-            for library in ("dgl", "graphbolt", "pyg")
-            for p in PRECISIONS
-        }
-        best, ours = min(runs, key=lambda name: runs[name]["ms_per_step"]), bench.ours("sage", graph)
-        step, peak = runs[best]["ms_per_step"], runs[best]["peak_gib"]
+        best, theirs = bench.best_peer(("dgl", "graphbolt", "pyg"), bench.peers / "sage.py", graph, "ms_per_step")
+        ours = bench.ours("sage", graph)
+        step, peak = theirs["ms_per_step"], theirs["peak_gib"]
         ratios.append(row(f"{graph}: ms a training step", ours["ms_per_step"], step, best, step / ours["ms_per_step"]))
         row(f"{graph}: peak GiB in training", ours["peak_gib"], peak, best, peak / ours["peak_gib"])
     print(f"| training step, geometric mean | | | | {geometric_mean(ratios):.2f} |")
@@ -75,13 +84,9 @@ def sage(bench):
 
 def inference(bench):
     for graph in GRAPHS:
-        runs = {
-            f"{library} {p}": bench.peer(library, HERE / "peer_inference.py", library, bench.graph(graph), p)["seconds"]
-            for library in ("dgl", "pyg")
-            for p in PRECISIONS
-        }
-        best, ours = min(runs, key=runs.get), bench.ours("inference", graph)["seconds"]
-        row(f"{graph}: seconds to label every node", ours, runs[best], best, runs[best] / ours)
+        best, theirs = bench.best_peer(("dgl", "pyg"), HERE / "peer_inference.py", graph, "seconds")
+        ours = bench.ours("inference", graph)["seconds"]
+        row(f"{graph}: seconds to label every node", ours, theirs["seconds"], best, theirs["seconds"] / ours)
 
 
 def main():
