@@ -7,6 +7,7 @@ import typer
 import hopsage
 from hopsage.cli.flags import GRAPH_COLUMNS, with_flags
 from hopsage.cli.opening import K, Model, Output, Unknown, open_model
+from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.tables.layout import Layout
 
@@ -77,11 +78,12 @@ def embed(
 def _other_graph(model: Any, edges: str | None, nodes: str | None, layout: dict[str, Any]) -> "hopsage.Graph | None":
     if edges is None and nodes is not None:
         raise HopsageError("--nodes belongs to another graph. Give that graph's edges too, with --edges.")
-    return (
-        None
-        if edges is None
-        else hopsage.Graph.from_tables(edges, nodes, directed=model.graph.adjacency.directed, **layout)
-    )
+    if edges is None:
+        return None
+    graph = hopsage.Graph.from_tables(edges, nodes, directed=model.graph.adjacency.directed, **layout)
+    if model.settings.verbose:
+        say(*graph.notes)
+    return graph
 
 
 def _refuse(model: Any, **flags: object) -> None:

@@ -35,7 +35,7 @@ def category(column: pa.Array) -> Occurrences:
 
 def tags(column: pa.Array, separator: str) -> Occurrences:
     """From real lists, from lists written out as `['a', 'b']`, or from text such as `a|b`."""
-    lists = column if is_list(column.type) else _split(column.cast(pa.large_string()), separator)
+    lists = column if is_list(column.type) else split(column.cast(pa.large_string()), separator)
     rows = np.repeat(np.arange(len(lists)), pc.list_value_length(lists).fill_null(0).to_numpy())
     return _hashed(rows, labels(lists.flatten()), _unescaped)
 
@@ -70,7 +70,8 @@ def labels(values: pa.Array) -> pa.Array:
     return spelled.take(encoded.indices)
 
 
-def _split(cells: pa.Array, separator: str) -> pa.Array:
+def split(cells: pa.Array, separator: str) -> pa.Array:
+    """Text as lists. Their elements may be blank."""
     cells = pc.utf8_trim_whitespace(cells)
     bracketed = pc.and_(pc.starts_with(cells, "["), pc.ends_with(cells, "]"))
     marked = pc.replace_substring(cells, separator, _BREAK)

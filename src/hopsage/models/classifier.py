@@ -25,7 +25,7 @@ class NodeClassifier(NodeModel):
     kind = "classifier"
 
     def fit(self, graph: Graph, labels: Any, split: Any = None, *, callback: "Callback" = None) -> Self:
-        """`labels` is a column's name, a list of names of 0/1 columns, or an array with one row for each node.
+        """`labels` is a column's name, a list of names of 0/1 columns, an array in node order, or a dict by id.
 
         A null is no label. With `split`, a name or an array, only rows that say train or valid have their labels read.
         """

@@ -25,9 +25,8 @@ def fit_schema(nodes: Nodes, settings: Settings, answers: Iterable[str]) -> tupl
     ]
     nodes = replace(nodes, columns=nodes.columns.drop_columns([*{*ignored, *answers}]))
     schema = FeatureSchema.fit(nodes.columns.drop_columns(kept))
-    return nodes, replace(
-        schema, unused=schema.unused | dict.fromkeys(kept, "metadata") | dict.fromkeys(ignored, "ignored")
-    )
+    reasons = {"metadata": kept, "ignored": ignored, "labels or split": answers}
+    return nodes, replace(schema, unused=schema.unused | {name: why for why in reasons for name in reasons[why]})
 
 
 def named_columns(table: pa.Table, names: Iterable[str], purpose: str) -> list[str]:

@@ -10,6 +10,7 @@ from hopsage.arrays import Array
 from hopsage.errors import HopsageError
 
 _MOST_DENSIFIED = 2**30
+_MOST_UNMENTIONED = 10**7
 
 
 def from_arrays(source: Any, target: Any, features: Any, weights: Any, count: int | None) -> tuple[Edges, pa.Table]:
@@ -18,10 +19,17 @@ def from_arrays(source: Any, target: Any, features: Any, weights: Any, count: in
         raise HopsageError("source and target must be lists of whole numbers, of one length. For ids, use from_tables.")
     matrix = None if features is None else as_array(features, "features", np.float32)
     lowest, highest = min(end.min(initial=0) for end in ends), max(int(end.max()) if end.size else -1 for end in ends)
+    if count is None and matrix is None and highest > 2 * len(ends[0]) + _MOST_UNMENTIONED:
+        raise HopsageError(
+            f"Nodes are numbered from 0, so node {highest} would make that many, most with no edges. "
+            "For ids, use from_tables. If there really are so many, say so with nodes=."
+        )
     count = count or (highest + 1 if matrix is None or not matrix.ndim else len(matrix))
-    if lowest < 0 or highest >= count or not count:
+    if not count:
+        raise HopsageError("The graph has no nodes. Give it edges, features or nodes=.")
+    if lowest < 0 or highest >= count:
         stray = lowest if lowest < 0 else highest
-        raise HopsageError(f"There are {count:,} nodes, numbered from 0, but the edges need node {max(stray, lowest)}.")
+        raise HopsageError(f"There are {count:,} nodes, numbered from 0, but the edges need node {stray}.")
     edges = Edges(np.ascontiguousarray(ends[0], row_type(count)), np.ascontiguousarray(ends[1], row_type(count)))
     if weights is not None:
         weight = as_array(weights, "weights", np.float32)

@@ -12,7 +12,7 @@ from hopsage.arrays import Ints, State
 from hopsage.errors import HopsageError
 from hopsage.models import conversions
 from hopsage.models.nodes import Nodes, Unknown
-from hopsage.models.report import describe_edges, describe_nodes
+from hopsage.models.report import describe_edges, describe_nodes, describe_skipped
 from hopsage.models.results import to_frame
 from hopsage.sampling.keys import subkey
 from hopsage.sampling.samplers import Walks
@@ -70,7 +70,8 @@ class Graph:
         count = None if nodes is None else whole_number("nodes", nodes)
         edges, columns = conversions.from_arrays(source, target, features, weights, count)
         members = Nodes("node", Ids.range(len(columns)), 0, columns)
-        return cls._of(edges, members, directed, [f"{len(edges):,} edges", f"{len(members):,} nodes"])
+        skipped = describe_skipped({"weight of zero or less": len(source) - len(edges)})
+        return cls._of(edges, members, directed, [f"{len(edges):,} edges", *skipped, f"{len(members):,} nodes"])
 
     @classmethod
     def from_scipy(cls, matrix: Any, features: Any = None, *, directed: bool = False) -> Self:
@@ -93,8 +94,10 @@ class Graph:
     @classmethod
     def from_pyg(cls, data: Any, *, directed: bool = False) -> Self:
         """From the `edge_index`, `x` and `edge_weight` of a PyG `Data`. Give its `y` to `fit` as the labels."""
-        if getattr(data, "edge_index", None) is None:
-            raise HopsageError(f"from_pyg needs a Data object with an edge_index, not {type(data).__name__}.")
+        if getattr(getattr(data, "edge_index", None), "shape", ())[:-1] != (2,):
+            raise HopsageError(
+                f"from_pyg needs a Data object with an edge_index of two rows, not this {type(data).__name__}."
+            )
         x, weights, count = (getattr(data, name, None) for name in ("x", "edge_weight", "num_nodes"))
         return cls.from_arrays(
             data.edge_index[0], data.edge_index[1], x, weights=weights, nodes=count, directed=directed
@@ -119,6 +122,8 @@ class Graph:
 
     @classmethod
     def _of(cls, edges: Edges, nodes: Nodes, directed: bool, notes: list[str]) -> Self:
+        if directed not in (True, False):
+            raise HopsageError(f"directed must be true or false, not {directed!r}.")
         kept = edges if directed else conversions.once_each(edges)
         if len(kept) < len(edges):
             notes.insert(1, "  each is listed from both ends, and counts once")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import pyarrow as pa
 
 from hopsage.arrays import Floats, Ints
+from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.models.graph import Graph
 from hopsage.models.nodes import Unknown
@@ -15,6 +16,7 @@ from hopsage.models.trained import Model
 from hopsage.presets import recipes
 from hopsage.settings import Settings
 from hopsage.tables.columns import listed, match_column
+from hopsage.tables.layout import flag
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,10 +47,18 @@ class NodeModel(Model):
             raise HopsageError(
                 f"The model was trained with directed={own.adjacency.directed}. Build this graph so too."
             )
-        if expected and not any(match_column(graph.subjects.columns.column_names, name) for name in expected):
+        if own.edges.weight is not None and graph.edges.weight is None and len(graph.edges):
             raise HopsageError(
-                f"This graph's nodes have none of the model's features: {listed([*expected])}. Add them."
+                "The model was trained on weighted edges, and this graph has no weights. "
+                f"Give it some, or name their column with {flag('weight_col')}."
             )
+        missing = [name for name in expected if not match_column(graph.subjects.columns.column_names, name)]
+        if missing and len(missing) == len(expected):
+            raise HopsageError(
+                f"This graph's nodes have none of the model's features: {listed(missing)}. Give its nodes table."
+            )
+        if missing and self.settings.verbose:
+            say(f"This graph's nodes lack {listed(missing)}, so those features count as empty.")
         return graph
 
     def _outputs(self, graph: Graph, rows: Ints, *, vectors: bool) -> Floats:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 def describe_edges(table: EdgeTable, content: str) -> list[str]:
     roles = ", ".join(f"{column} as {role}" for role, column in table.roles.items())
     unused = [f"  unused: {', '.join(table.unused)}"] if table.unused else []
-    return [f"{len(table):,} {content}: {roles}", *unused, *_skipped(table.skipped)]
+    return [f"{len(table):,} {content}: {roles}", *unused, *describe_skipped(table.skipped)]
 
 
 def describe_nodes(table: NodeTable | None, nodes: "Nodes") -> list[str]:
@@ -21,7 +21,7 @@ def describe_nodes(table: NodeTable | None, nodes: "Nodes") -> list[str]:
         return [f"{len(nodes):,} {nodes.name}s, with no table of their own"]
     strays = len(nodes) - len(table)
     absent = [f"  not in that table, so without features: {strays:,}"] if strays else []
-    return [f"{len(nodes):,} {nodes.name}s: {table.id_column} as id", *absent, *_skipped(table.skipped)]
+    return [f"{len(nodes):,} {nodes.name}s: {table.id_column} as id", *absent, *describe_skipped(table.skipped)]
 
 
 def describe_features(kinds: Mapping[str, str], unused: Mapping[str, str]) -> list[str]:
@@ -34,5 +34,5 @@ def _listed(columns: Mapping[str, str], most: int = 30) -> str:
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
 
 
-def _skipped(reasons: Mapping[str, int]) -> list[str]:
-    return [f"  skipped {count:,} {'row' if count == 1 else 'rows'}: {reason}" for reason, count in reasons.items()]
+def describe_skipped(reasons: Mapping[str, int]) -> list[str]:
+    return [f"  skipped {count:,} {'row' if count == 1 else 'rows'}: {why}" for why, count in reasons.items() if count]

@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hopsage.arrays import Floats, Ints
 from hopsage.errors import HopsageError
 from hopsage.tables.columns import find_role, match_column, name_key, require_role, role_keys
+from hopsage.tables.formats.frames import to_column
 from hopsage.tables.id_text import checked_ids
 from hopsage.tables.layout import Layout, flag
 from hopsage.tables.read import Table, blaming, read_columns
@@ -42,19 +44,30 @@ def read_interactions(source: Table, layout: Layout) -> EdgeTable:
 
 
 def read_edges(source: Table, layout: Layout) -> EdgeTable:
-    return _read(source, layout, "edges", ("source", "target"))
+    return _read(_named_ends(source), layout, "edges", ("source", "target"))
 
 
 def read_pairs(source: Table, layout: Layout, first: str, second: str) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
-    """Every row's two ids, under the standard names or else `first` and `second`. No row is skipped."""
-    table = read_columns(source, layout, lambda _: True)
+    """Every row's two ids, under the standard names or else `first` and `second`. A row with neither is skipped."""
+    table = read_columns(_named_ends(source), layout, lambda _: True)
     if not (layout.source_col or layout.target_col) and all(
         match_column(table.column_names, n) for n in (first, second)
     ):
         layout = replace(layout, source_col=first, target_col=second)
     with blaming(source, "pairs"):
         ends = [require_role(table.column_names, end, layout) for end in ("source", "target")]
-        return checked_ids(table, ends[0]), checked_ids(table, ends[1])
+        left, right = (checked_ids(table, end) for end in ends)
+    filled = pc.or_(left.is_valid(), right.is_valid())
+    return left.filter(filled), right.filter(filled)
+
+
+def _named_ends(source: Table) -> Table:
+    """Pairs in a list or an array [pairs, 2] have no header to go by. Any other table stays as it is."""
+    if isinstance(source, np.ndarray) and source.shape[1:] == (2,):
+        return pa.table([to_column(end) for end in source.T], ["source", "target"])
+    if isinstance(source, list) and all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in source):
+        return pa.table([to_column([pair[end] for pair in source]) for end in (0, 1)], ["source", "target"])
+    return source
 
 
 def _read(source: Table, layout: Layout, content: str, ends: tuple[str, str]) -> EdgeTable:

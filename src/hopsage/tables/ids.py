@@ -99,6 +99,7 @@ def as_sequence(ids: Any) -> Any:
         return [ids.as_py()]
     if hasattr(type(ids), "columns"):
         raise HopsageError("Expected ids or values, not a whole table. Give one column, such as table['item_id'].")
+    ids = ids.tolist() if hasattr(ids, "detach") else ids  # a tensor
     if isinstance(ids, str | bytes) or not isinstance(ids, Iterable) or getattr(ids, "ndim", 1) == 0:
         return [ids]
     return ids if hasattr(ids, "__array__") else list(ids)
