@@ -52,3 +52,36 @@ def vectors():
         return pd.DataFrame(np.stack(table["vector"]), index=table.iloc[:, 0])
 
     return vectors
+
+
+@pytest.fixture(scope="session")
+def communities():
+    """Makes edges and nodes. Node i is in community i % 3, edges stay within one, and features only hint at it."""
+
+    def communities(count=300, seed=0, prefix="n"):
+        random, rows = np.random.default_rng(seed), np.arange(count)
+        source = np.repeat(rows, 5)
+        target = (source + 3 * random.integers(1, count // 3, size=len(source))) % count
+        ids = np.char.add(prefix, rows.astype(str))
+        nodes = pd.DataFrame(np.eye(3)[rows % 3] + random.standard_normal((count, 3)), columns=["a", "b", "c"]).assign(
+            node_id=ids,
+            colour=random.choice(["red", "green"], count),
+            label=np.array(["x", "y", "z"])[rows % 3],
+            split=np.array(["train", "valid", "test", "train"])[rows % 4],
+        )
+        return pd.DataFrame({"source": ids[source], "target": ids[target]}), nodes
+
+    return communities
+
+
+@pytest.fixture(scope="session")
+def train():
+    """Trains a small graph model. Unless told otherwise, a classifier learns each node's row modulo 3."""
+
+    def train(kind, graph, *answers, callback=None, **settings):
+        small = {"hidden": 16, "fanouts": (5, 5), "max_steps": 3, "threads": 1, "verbose": False}
+        if kind is hopsage.NodeClassifier and not answers:
+            answers = [graph.rows() % 3]
+        return kind(**small | settings).fit(graph, *answers, callback=callback)
+
+    return train
