@@ -205,3 +205,9 @@ def test_a_few_nodes_read_only_their_neighbourhoods(model, tables, communities):
     np.testing.assert_allclose(matrix(model, ["n7", "n2", "n7"], graph=other), matrix(model)[[7, 2, 7]], atol=0.03)
     with pytest.raises(HopsageError, match="unreadable"):
         model.embeddings(graph=other)
+
+
+def test_the_embedder_finishes_when_walks_never_leave_their_self_loops():
+    graph = hopsage.Graph.from_arrays([0, 1, 0], [0, 1, 1], weights=[1e9, 1e9, 1])
+    vectors = hopsage.NodeEmbedder(hidden=8, max_steps=3, verbose=False).fit(graph).embeddings()
+    assert np.allclose(np.linalg.norm(np.stack(vectors["vector"]), axis=1), 1)

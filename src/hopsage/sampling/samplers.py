@@ -1,5 +1,6 @@
 """Ways to choose a row's neighbours. A row's sample depends on the key and the row alone, not on the batch."""
 
+import inspect
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -73,6 +74,10 @@ class Checked:
     sampler: Sampler
 
     def __call__(self, adjacency: Adjacency, rows: Ints, fanout: int, key: int) -> Bags:
+        try:
+            inspect.signature(self.sampler).bind(adjacency, rows, fanout, key)
+        except TypeError:
+            raise HopsageError("A sampler must take four arguments: adjacency, rows, fanout and key.") from None
         bags = self.sampler(adjacency, rows, fanout, key)
         if not isinstance(bags, Bags):
             raise HopsageError(f"A sampler must return hopsage.parts.Bags, not {type(bags).__name__}.")

@@ -76,11 +76,10 @@ class Embedding(_Unsupervised):
             for place, chosen in enumerate(this.deal(len(self._starts))):
                 rows = self._starts[chosen]
                 met = walk_from(self.view.adjacency, rows, _WALK, subkey(key, place))
-                # A walk that met no other node pairs its start with itself, at no weight, to keep the batch whole.
-                targets = met.led_by(rows, np.zeros(len(rows)))
-                targets = targets.where((targets.weights > 0) | np.repeat(met.sizes == 0, targets.sizes))
-                if len(met.places):
-                    yield this.batch(Bags.each(rows), targets, met.led_by(rows, np.ones(len(rows))))
+                # A walk that met no other node pairs its start with itself, at next to no weight, to fill its place.
+                own = met.led_by(rows, np.full(len(rows), 1e-6))
+                targets = own.where((own.ranks > 0) | np.repeat(met.sizes == 0, own.sizes))
+                yield this.batch(Bags.each(rows), targets, own)
 
 
 class Linking(_Unsupervised):

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import islice
 from typing import Protocol, TypeVar
 
 from torch import Tensor
@@ -60,10 +60,10 @@ def train(task: Task[Batch], settings: Settings, report: Callable[[Progress], ob
     total = settings.max_steps or settings.epochs * task.epoch_steps
     schedule, best = Schedule(total, total if settings.max_steps else task.patience), None
     step, curve, figure = 0, list[tuple[int, float, float]](), None
-    pauses = task.release_validation is not None or not settings.max_steps  # between holding the rate and decaying it
-    for epoch in count(1):
-        holding = pauses and step < schedule.decay_start
-        steps = min(task.epoch_steps, (schedule.decay_start if holding else schedule.steps) - step)
+    while True:
+        epoch, holding = 1 + step // task.epoch_steps, step < schedule.decay_start
+        pause = schedule.decay_start if holding and task.release_validation is not None else schedule.steps
+        steps = min(epoch * task.epoch_steps, pause) - step
         losses = 0.0
         with closing(ahead(islice(task.batches(epoch), steps))) as batches:
             for batch in batches:

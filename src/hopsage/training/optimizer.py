@@ -14,7 +14,6 @@ from hopsage.settings import Settings
 
 _BETAS = (0.9, 0.99)
 _LINEAR_PACE = 0.05
-_TASTE_PACE = 0.1
 
 
 class Adam:
@@ -49,7 +48,7 @@ class Adam:
             parameter.data.copy_(saved)
 
 
-def adam_for(network: Network, settings: Settings, taste: Tensor | None = None) -> Adam:
+def adam_for(network: Network, settings: Settings, taste: Tensor | None = None, taste_pace: float = 1) -> Adam:
     """In the linear form a matrix moves every node at once, so it learns more slowly than the vectors of single ids."""
     paces: dict[Tensor, float] = {}
     if settings.form == "linear":
@@ -57,4 +56,4 @@ def adam_for(network: Network, settings: Settings, taste: Tensor | None = None) 
         if network.encoder and (numbers := network.encoder.numbers):
             paces |= dict.fromkeys(numbers.parameters(), max(numbers.in_features, 16) ** -0.5)
     paced = [(parameter, paces.get(parameter, 1)) for parameter in network.parameters()]
-    return Adam(paced if taste is None else [*paced, (taste, _TASTE_PACE)], settings.weight_decay)
+    return Adam(paced if taste is None else [*paced, (taste, taste_pace)], settings.weight_decay)

@@ -28,6 +28,7 @@ _K = 20
 _VALIDATION_ITEMS = 50_000
 _ROUND_SHARE = 0.25
 _TARGETS = 4
+_TASTE_PACE = 0.1
 
 
 class Recommending:
@@ -58,7 +59,7 @@ class Recommending:
         self.epoch_steps = epoch_steps(examples, view.settings)
         self._share = min(_ROUND_SHARE if self._pooled else 1, share_of_epoch(examples, view.settings))
         self._taste = nn.Parameter(torch.eye(view.settings.hidden)) if self._pooled else None
-        self.optimizer = adam_for(network, view.settings, self._taste)
+        self.optimizer = adam_for(network, view.settings, self._taste, _TASTE_PACE)
 
     @property
     def taste(self) -> Floats | None:
