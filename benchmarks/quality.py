@@ -14,6 +14,8 @@ import time
 from pathlib import Path
 from statistics import mean
 
+METHODS = ("blend", "embedding", "walk")
+
 
 def hopsage(*args):
     subprocess.run([sys.executable, "-m", "hopsage", *map(str, args)], check=True)
@@ -23,11 +25,14 @@ def jobs(task):
     """For each model that a task calls for: how to train it, and how to answer each kind of question."""
     if (task / "train.parquet").exists():
         items = ["--items", task / "items.parquet"] if (task / "items.parquet").exists() else []
-        method = ["--method", "embedding"]
-        yield (
-            ["recommender", task / "train.parquet", *items],
-            {"for-you": ["recommend", *method], "related": ["similar", *method]},
-        )
+        new, questions = task / "new_items.parquet", {}
+        for method in METHODS:
+            questions[f"{method} for-you"] = ["recommend", "--method", method]
+            questions[f"{method} related"] = ["similar", "--method", method]
+        if new.exists():
+            questions["update"] = ["update", "--items", new]
+            questions |= {f"{m} new-items": ["recommend", "--among", new, "--method", m] for m in METHODS[:2]}
+        yield ["recommender", task / "train.parquet", *items], questions
     if (task / "edges.parquet").exists():
         nodes = ["--nodes", task / "nodes.parquet"]
         yield (
@@ -46,10 +51,11 @@ def run(scorer, task, training, questions, seed):
         model, out, start = Path(folder) / "model", Path(folder) / "out.parquet", time.perf_counter()
         hopsage("train", *training, "--seed", seed, "--quiet", "-o", model)
         figures = {"training seconds": time.perf_counter() - start}
-        for kind, (command, *options) in questions.items():
-            hopsage(command, model, *options, "-o", out)
-            scores = json.loads(subprocess.check_output([sys.executable, scorer, task, kind, out]))
-            figures |= {f"{kind} {name}": value for name, value in scores.items()}
+        for question, (command, *options) in questions.items():
+            hopsage(command, model, *options, *([] if command == "update" else ["-o", out]))
+            if command != "update":
+                scores = json.loads(subprocess.check_output([sys.executable, scorer, task, question.split()[-1], out]))
+                figures |= {f"{question} {name}": value for name, value in scores.items() if "recall" not in name}
     return figures
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from hopsage.errors import HopsageError
 
 if TYPE_CHECKING:
+    from hopsage.evaluation.comparison import evaluate
     from hopsage.models.classifier import NodeClassifier
     from hopsage.models.graph import Graph
     from hopsage.models.link_predictor import LinkPredictor
@@ -13,23 +14,33 @@ if TYPE_CHECKING:
     from hopsage.models.node_models import NodeEmbedder
     from hopsage.models.recommender import Recommender
 
-__all__ = ["Graph", "HopsageError", "LinkPredictor", "NodeClassifier", "NodeEmbedder", "Recommender", "load"]
+__all__ = [
+    "Graph",
+    "HopsageError",
+    "LinkPredictor",
+    "NodeClassifier",
+    "NodeEmbedder",
+    "Recommender",
+    "evaluate",
+    "load",
+]
 
 # Imported on first use, so that `hopsage --help` does not wait for Numba.
 _HOMES = {
-    "Graph": "graph",
-    "Recommender": "recommender",
-    "load": "loading",
-    "NodeClassifier": "classifier",
-    "NodeEmbedder": "node_models",
-    "LinkPredictor": "link_predictor",
+    "Graph": "models.graph",
+    "Recommender": "models.recommender",
+    "NodeClassifier": "models.classifier",
+    "NodeEmbedder": "models.node_models",
+    "LinkPredictor": "models.link_predictor",
+    "load": "models.loading",
+    "evaluate": "evaluation.comparison",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'hopsage' has no attribute {name!r}")
-    return getattr(import_module(f"hopsage.models.{_HOMES[name]}"), name)
+    return getattr(import_module(f"hopsage.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -19,6 +19,7 @@ _PINSAGE: Recipe = {
     "id_vectors": False,
     "id_dropout": 0,
     "history": 1,
+    "ranker": False,
     "loss": "margin",
     "content_loss": 0,
     "negatives": 500,
@@ -27,7 +28,8 @@ _PINSAGE: Recipe = {
     "learning_rate": 0.002,
     "epochs": 10,
 }
-_GRAPH: Recipe = {"sampler": "weighted", "walk_length": 3, "id_vectors": False, "content_loss": 0}
+_TRAINED_LAYERS: Recipe = {"form": "linear", "fanouts": (20,), "walks": 100}
+_GRAPH: Recipe = _TRAINED_LAYERS | {"sampler": "weighted", "walk_length": 3, "id_vectors": False, "content_loss": 0}
 _GRAPHSAGE: Recipe = _GRAPH | {
     "form": "plain",
     "fanouts": (10, 25),
@@ -95,7 +97,7 @@ _LARGE_FROM = 3_000_000
 _FEW_LABELS = 100
 
 _RANKING = {"loss", "temperature", "margin", "content_loss", "negatives"}
-_RECOMMENDING = {"history", "hard_negatives"}
+_RECOMMENDING = {"history", "hard_negatives", "ranker"}
 _NO_USE: dict[Kind, set[str]] = {
     "recommender": {"replacement", "consistency"},
     "classifier": _RANKING | _RECOMMENDING,
@@ -119,7 +121,11 @@ def recipes(kind: Kind, given: Recipe, nodes: int = 0, edges: int = 0, per_class
         raise HopsageError(f"The {kind} has no use for the setting {min(idle)}. Leave it out.")
     if kind == "recommender" and checked.walk_steps == "similar":
         raise HopsageError("walk_steps='similar' needs features at both ends of an edge, and users have none.")
+    if given.get("form") == "late" and (kind != "recommender" or checked.aggregator != "mean"):
+        raise HopsageError("form='late' is for the recommender alone, and pools by the mean. Choose another form.")
     bases = [_PRESETS[kind][checked.preset]]
+    if not bases[0] and (checked.form, checked.aggregator) != ("late", "mean"):
+        bases = [_TRAINED_LAYERS]
     if checked.preset == "default" and 10 * nodes + edges >= _LARGE_FROM:
         bases = [bases[0] | (_LARGE_CLASSIFIER if kind == "classifier" else _LARGE)]
     elif bases[0] is _DEEP and not given.keys() & {"form", "aggregator", "fanouts", "max_steps"}:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from difflib import get_close_matches
 from numbers import Integral
+from os import PathLike, fspath
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -22,6 +23,7 @@ def _names(value: Any) -> Any:
 
 Fanouts = Annotated[tuple[Annotated[int, Field(ge=1, le=1000)], ...], BeforeValidator(_numbers)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+Source = Annotated[str | None, BeforeValidator(lambda value: fspath(value) if isinstance(value, PathLike) else value)]
 
 
 class Settings(BaseModel):
@@ -31,24 +33,27 @@ class Settings(BaseModel):
 
     preset: Literal["default", "paper"] = Field("default", description="'paper' is the published recipe.")
     hidden: int = Field(256, ge=2, le=4096, description="The width of the layers and of the vectors.")
-    fanouts: Fanouts = Field((20,), max_length=16, description="Neighbours at each hop, nearest first: 25,10.")
+    fanouts: Fanouts = Field((50,), max_length=16, description="Neighbours at each hop, nearest first: 25,10.")
     aggregator: Literal["mean", "sum", "gcn", "max", "max-pool", "mean-pool", "importance", "lstm"] = Field(
         "mean", description="How neighbours are pooled."
     )
-    form: Literal["plain", "residual", "linear", "diffusion"] = Field("linear", description="How layers are joined.")
+    form: Literal["plain", "residual", "linear", "diffusion", "late"] = Field(
+        "late", description="How layers are joined."
+    )
     dropout: float = Field(0.0, ge=0, lt=1, description="The share of each layer's outputs that training zeroes.")
     token_dropout: float = Field(0.0, ge=0, lt=1, description="The share of words and tags that training hides.")
     sampler: Literal["uniform", "weighted", "walk", "custom"] | Callable[..., Any] = Field(
         "walk", description="How neighbours are chosen. One of: uniform, weighted, walk."
     )
     replacement: bool = Field(False, description="Whether a neighbour may be drawn twice.")
-    walks: int = Field(100, ge=1, le=100_000, description="Random walks from each node.")
+    walks: int = Field(1000, ge=1, le=100_000, description="Random walks from each node.")
     walk_length: int = Field(1, ge=1, le=100, description="Moves in a walk. Item, user, item is one move.")
     restart: float = Field(0.0, ge=0, le=1, description="The chance that a walk goes home before a move.")
     walk_steps: Literal["uniform", "weighted", "similar"] = Field("weighted", description="Which edge a walk takes.")
     id_vectors: bool = Field(True, description="Learn a vector for each id. Always on when there are no features.")
     id_dropout: float = Field(0.4, ge=0, lt=1, description="How often training hides a node's id vector.")
     history: int = Field(100, ge=1, le=10_000, description="Items in a training query. 1 trains on pairs of items.")
+    ranker: bool = Field(True, description="Learn how the blend weighs its signals. If not, it has fixed weights.")
     loss: Literal["softmax", "margin", "logistic"] = Field("softmax", description="What training minimises.")
     temperature: float = Field(0.1, ge=0.02, le=10, description="Divides the scores in softmax and logistic losses.")
     margin: float = Field(0.1, ge=0, le=2, description="The lead that the margin loss asks for.")
@@ -67,6 +72,8 @@ class Settings(BaseModel):
     random_state: int = Field(0, ge=0, lt=2**63, description="The seed. The same seed gives the same model.")
     ignore: Names = Field((), description="A column to drop.")
     metadata: Names = Field((), description="A column to keep for filters and display, but out of the features.")
+    text_model: Source = Field(None, description="A sentence-transformers name or folder: all-MiniLM-L6-v2.")
+    image_model: Source = Field(None, description="A vision model's name or folder: facebook/dinov2-small.")
     verbose: bool = Field(True, description="Report on the data and show progress, on stderr.")
 
     @classmethod

@@ -130,7 +130,7 @@ def test_a_saved_schema_gives_the_same_features(tmp_path):
         ([[0.1, 0.2]] * 10, "constant"),
         ([f"AB-{row}-X" for row in ROWS], "every value different"),
         ([f"https://shop.example/item/{row % 99}" for row in range(100)], "nearly every value different"),
-        ([f"photos/{row}.JPG" for row in ROWS], "image paths"),
+        ([f"photos/{row}.JPG" for row in ROWS], "image paths, which need an image_model"),
         (["1.50", "2.25", "call us"], "numbers mixed with text such as 'call us'"),
         ([b"bytes"] * 10, "unsupported type binary"),
     ],

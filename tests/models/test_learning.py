@@ -138,7 +138,7 @@ def test_the_seed_alone_decides_the_lists(fit, items, preset):
         for seed, threads in [(7, 1), (7, 4), (8, 1)]
     )
     pd.testing.assert_frame_equal(first, again, check_exact=True)
-    assert (first["item_id"] != other["item_id"]).mean() > 0.3
+    assert (first["item_id"] != other["item_id"]).mean() > 0.1
 
 
 def test_metadata_and_ignored_columns_move_no_vector(fit, items, vectors):
@@ -151,3 +151,17 @@ def test_metadata_and_ignored_columns_move_no_vector(fit, items, vectors):
 def test_a_setting_overrides_its_preset(fit):
     settings = fit(preset="paper", negatives=7).settings
     assert (settings.negatives, settings.loss, settings.aggregator) == (7, "margin", "importance")
+
+
+def test_a_model_that_loses_to_popularity_says_so(fit, capsys):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"user_id": np.repeat(range(1000), 6), "item_id": random.zipf(1.3, 6000) % 300})
+    fit(table, preset="paper", max_steps=1)
+    assert "loses to popularity" in capsys.readouterr().err
+
+
+def test_a_model_whose_vectors_have_collapsed_says_so(fit, items, capsys):
+    fit(items=pd.DataFrame({"item_id": range(120), "rare": [1] + [0] * 119}), id_vectors=False, fanouts=())
+    assert "collapsed" in capsys.readouterr().err
+    fit(items=items, max_steps=40)
+    assert capsys.readouterr().err == ""

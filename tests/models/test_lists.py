@@ -46,8 +46,9 @@ def test_every_item_and_user_has_a_vector_of_length_one(model, of, column, count
     np.testing.assert_allclose(np.linalg.norm(np.stack(table["vector"]), axis=1), 1, atol=1e-5)
 
 
-def test_lists_come_in_the_order_asked_and_do_not_depend_on_the_batch(model):
-    everyone, few = model.recommend(k=5).set_index("user_id"), model.recommend([9, 2, 250], k=5).set_index("user_id")
+@pytest.mark.parametrize("method", ["blend", "embedding", "walk", "content"])
+def test_lists_come_in_the_order_asked_and_do_not_depend_on_the_batch(model, method):
+    everyone, few = (model.recommend(users, k=5, method=method).set_index("user_id") for users in (None, [9, 2, 250]))
     pd.testing.assert_frame_equal(few, everyone.loc[[9, 2, 250]], atol=1e-5)
 
 
@@ -105,6 +106,7 @@ def test_an_unknown_item_is_named_or_skipped(model, ask):
     assert ask(model, [1, 777, 2], unknown="skip").equals(ask(model, [1, 2]))
 
 
+METHODS = ["blend", "embedding", "walk", "content", "popular"]
 FILTERS = [
     ({"among": [101, 7, 7, "30"]}, {7, 30, 101}),
     ({"among": []}, set()),
@@ -123,12 +125,43 @@ FILTERS = [
 @pytest.mark.parametrize(
     ("call", "asked"), [("recommend", [2]), ("recommend", [999]), ("recommend_for", [0, 7]), ("similar_items", [2])]
 )
-def test_a_filter_gives_the_best_k_of_the_eligible_items(model, call, asked, options, eligible):
+@pytest.mark.parametrize("method", METHODS)
+def test_a_filter_gives_the_best_k_of_the_eligible_items(model, call, asked, options, eligible, method):
     ask = getattr(model, call)
-    wanted = [item for item in ids(ask(asked, k=120, method="embedding")) if item in eligible][:12]
-    lists = ask(asked, k=12, method="embedding", **options)
+    everything = ids(ask(asked, k=120, method=method))
+    assert (
+        len(set(everything))
+        == len(everything)
+        == 120 - (call != "recommend") * len(asked) - 8 * (asked == [2]) * (call == "recommend")
+    )
+    wanted, lists = [item for item in everything if item in eligible][:12], ask(asked, k=12, method=method, **options)
     assert ids(lists) == wanted
     assert lists["rank"].tolist() == list(range(1, len(wanted) + 1))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_leaves_out_seen_items_and_names_itself(model, interactions, method):
+    lists = model.recommend(k=5, method=method)
+    assert lists.merge(interactions).empty
+    assert not model.recommend(k=25, method=method, include_seen=True).merge(interactions).empty
+    assert set(lists["source"]) == {method}
+    assert lists.groupby("user_id")["score"].is_monotonic_decreasing.all()
+
+
+def test_the_default_method_is_the_blend(model):
+    for lists in model.recommend([0]), model.recommend_for([0]), model.similar_items([0]):
+        assert set(lists["source"]) == {"blend"}
+
+
+def test_where_walks_run_out_popular_items_follow(model):
+    lists = model.similar_items([0], k=40, method="walk")
+    assert lists["source"].tolist() == ["walk"] * 24 + ["popular"] * 16
+    assert set(lists["item_id"][:24]) == set(range(4, 100, 4))
+
+
+def test_the_content_method_needs_features(fit):
+    with pytest.raises(HopsageError, match="needs item features"):
+        fit().similar_items([0], method="content")
 
 
 @pytest.mark.parametrize(

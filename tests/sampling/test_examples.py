@@ -6,6 +6,7 @@ from hopsage.adjacency.edges import Edges
 from hopsage.adjacency.lists import Adjacency
 from hopsage.sampling.examples import Examples
 from hopsage.sampling.histories import Histories
+from hopsage.sampling.holdout import Holdout
 
 ITEMS, USERS = 30, 4
 events = st.lists(
@@ -47,9 +48,20 @@ def test_targets_are_never_in_their_query_and_never_before_it(rows, key):
 
 @given(events, st.integers(0, 99))
 def test_holding_out_a_pair_takes_all_its_repeats(rows, key):
-    held = Examples.hold_out(histories_of(rows), key)
-    pairs = {(user, item) for user, items in zip(held.users, split(held.targets()), strict=True) for item in items}
-    assert sorted(held.target_edges()) == [edge for edge, (user, item, _) in enumerate(rows) if (user, item) in pairs]
+    held = Holdout.of(histories_of(rows), ITEMS, USERS, True, key)
+    last = held.last
+    pairs = {(user, item) for user, items in zip(last.users, split(last.targets()), strict=True) for item in items}
+    assert sorted(held.edge_rows()) == [edge for edge, (user, item, _) in enumerate(rows) if (user, item) in pairs]
+
+
+def test_an_item_that_stands_for_a_new_one_loses_all_its_edges():
+    user, item = np.random.default_rng(0).integers([[500], [400]], size=(2, 6000), dtype=np.int32)
+    edges = Edges(user + 400, item)
+    held = Holdout.of(
+        Histories.of(edges, Adjacency.build(edges, 900), np.arange(400, 900), latest=False), 400, 99, True, 0
+    )
+    assert held.new.sum() == 20
+    assert not held.new[edges.without(held.edge_rows()).target].any()
 
 
 def pairs_over_many_rounds(histories):

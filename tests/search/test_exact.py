@@ -22,7 +22,7 @@ def test_top_k_is_a_stable_sort_of_all_allowed_scores(queries, items, k, narrowe
     banned = Bags.sized(np.full(queries, 3), random.integers(items, size=3 * queries), np.ones(3 * queries, np.float32))
     allowed = random.random(items) < (0.5 if narrowed else 1)
 
-    found = top_k(asking, vectors, k, banned, np.flatnonzero(allowed) if narrowed else None)
+    found = top_k(asking, vectors, k, banned, allowed if narrowed else None)
 
     scores = np.where(allowed, asking @ vectors.T, -np.inf)
     scores[banned.owners, banned.places] = -np.inf

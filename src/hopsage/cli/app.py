@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hopsage.cli import demo, info, lists, nodes, train
+from hopsage.cli import demo, evaluate, info, lists, nodes, train, update
 from hopsage.console import print_lines, say
 from hopsage.errors import HopsageError
 
@@ -18,7 +18,8 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.add_typer(train.app, name="train")
-for command in (lists.recommend, lists.similar, nodes.predict, nodes.embed, info.info):
+_ANSWERING = lists.recommend, lists.similar, lists.explain, nodes.predict, nodes.embed
+for command in (*_ANSWERING, update.update, evaluate.evaluate, info.info):
     app.command()(command)
 
 

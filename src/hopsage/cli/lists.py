@@ -17,7 +17,7 @@ Where = Annotated[
     list[str] | None, typer.Option(help="Only such items. Repeat a column for 'or'.", metavar="COL=VALUE")
 ]
 Exclude = Annotated[list[str] | None, typer.Option(help="Never this item.", metavar="ID")]
-Method = Annotated[str | None, typer.Option(help="embedding (the default) or popular.")]
+Method = Annotated[str | None, typer.Option(help="blend (the default), embedding, walk, content or popular.")]
 
 
 def recommend(
@@ -63,6 +63,19 @@ def similar(
         output,
         opened.trained,
     )
+
+
+def explain(
+    model: Model,
+    user: Annotated[str, typer.Option(help="The user.", metavar="ID")],
+    item: Annotated[str, typer.Option(help="The item.", metavar="ID")],
+    output: Output = None,
+) -> None:
+    """Show the signals, history items and neighbours behind one score of the blend."""
+    from hopsage.cli.output import emit
+
+    opened = open_model(model, output, "recommender")
+    emit([opened.catalogue.explain(user, item)], output, opened.trained)
 
 
 def _options(

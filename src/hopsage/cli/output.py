@@ -10,6 +10,7 @@ from rich import box
 from rich.table import Table
 
 from hopsage.console import printable, say, stdout, writing_stdout
+from hopsage.models.display import title_column
 from hopsage.models.trained import Trained
 from hopsage.tables.write import write_csv, write_table
 
@@ -31,11 +32,12 @@ def emit(tables: Iterable[pa.Table], output: Path | None, trained: Trained) -> N
 
 
 def titled(table: pa.Table, trained: Trained) -> pa.Table:
-    """With the items' first text column beside their ids, if they have one."""
-    title = next((name for name, kind in trained.schema.kinds.items() if kind == "text"), None)
-    if title is None or "item_id" not in table.column_names:
+    """With the items' titles beside their ids, if they have any."""
+    items = trained.graph.subjects
+    if "item_id" not in table.column_names or (title := title_column(items.columns)) is None:
         return table
-    titles = trained.graph.subjects.columns[title].take(trained.graph.subjects.rows(table["item_id"]))
+    rows = items.places(table["item_id"], "skip")
+    titles = items.columns[title].take(pa.array(rows, mask=rows < 0))
     return table.add_column(table.column_names.index("item_id") + 1, title, titles)
 
 

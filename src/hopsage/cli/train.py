@@ -7,28 +7,26 @@ from typing import Annotated, Any
 import typer
 
 import hopsage
-from hopsage.cli.flags import GRAPH_COLUMNS, merged, take_layout, with_flags
+from hopsage.cli.flags import GRAPH_COLUMNS, INTERACTION_COLUMNS, merged, take_layout, with_flags
 from hopsage.console import say
 
 app = typer.Typer(help="Train a model and save it in a folder.", no_args_is_help=True)
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="The model folder to write.")]
 Config = Annotated[Path | None, typer.Option(help="A TOML file of settings. Flags override it.")]
+Interactions = Annotated[str | None, typer.Argument(help="Who engaged with what: a file, a folder or a glob.")]
+Items = Annotated[str | None, typer.Option(help="A table of items. Its other columns become features.")]
 Edges = Annotated[str, typer.Argument(help="A table of source and target: a file, a folder or a glob.")]
 Nodes = Annotated[str | None, typer.Option(help="A table of nodes. Its other columns become features.")]
 Directed = Annotated[bool | None, typer.Option("--directed", help="Edges lead one way, from source to target.")]
 
 
 @app.command()
-@with_flags("recommender", "user_col", "item_col", "time_col", "weight_col")
+@with_flags("recommender", *INTERACTION_COLUMNS)
 def recommender(
-    interactions: Annotated[str, typer.Argument(help="Who engaged with what: a file, a folder or a glob.")],
-    output: Output,
-    items: Annotated[str | None, typer.Option(help="A table of items. Its other columns become features.")] = None,
-    config: Config = None,
-    **given: Any,
+    output: Output, interactions: Interactions = None, items: Items = None, config: Config = None, **given: Any
 ) -> None:
-    """Learn recommendations and related items from a table of interactions."""
+    """Learn recommendations and related items from a table of interactions, or list by content from --items alone."""
     model = hopsage.Recommender(**merged(config, given))
     _train(lambda: model.fit(interactions, items), output)
 

@@ -11,11 +11,12 @@ from hopsage.features.fitting import Unusable, sample
 from hopsage.features.lists import NUMBER_LIST, Vectors, is_list
 from hopsage.features.tokens import SPACELESS
 from hopsage.features.vectors import sampled_numbers
-from hopsage.tables.cells import filled, is_text
+from hopsage.tables.cells import decoded, filled, is_text
 from hopsage.tables.values import as_numbers, holds_numbers, holds_times
 
 TEXT_SAMPLE = 20_000
 LIST_SAMPLE = 1_000
+IMAGE_PATHS = "image paths, which need an image_model"
 
 _CODE_NAME = re.compile(r"(?i:(^|[^a-z])(id|code|zip|zipcode|postcode|sku|ean|isbn|category))$|[a-z](Id|ID|Code)$")
 _DECIMAL = r"^-?\d+\.\d+$"
@@ -44,6 +45,17 @@ def detect(column: pa.ChunkedArray, name: str) -> str:
     raise Unusable(f"unsupported type {kind}")
 
 
+def text_kinds(columns: pa.Table) -> dict[str, str]:
+    """For each column of text, its type or the reason that it has none."""
+    kinds = {}
+    for name in (name for name in columns.column_names if is_text(columns[name])):
+        try:
+            kinds[name] = detect(decoded(columns[name]), name)
+        except Unusable as reason:
+            kinds[name] = str(reason)
+    return kinds
+
+
 def _of_text(column: pa.ChunkedArray, name: str) -> str:
     column = filled(column)
     cells = sample(column, TEXT_SAMPLE)
@@ -56,7 +68,7 @@ def _of_text(column: pa.ChunkedArray, name: str) -> str:
             )
         return "tags|"
     if _share(cells, _IMAGE_PATH) > 0.5:
-        raise Unusable("image paths")
+        raise Unusable(IMAGE_PATHS)
     if _share(cells, _DECIMAL) > 0.5 and len(stray := column.filter(pc.match_substring_regex(column, r"\pL"))):
         raise Unusable(f"numbers mixed with text such as {stray[0].as_py()[:30]!r}")
 

@@ -26,12 +26,29 @@ class FittedColumn:
 
 
 @dataclass(frozen=True)
+class Embedded:
+    """A column that goes through a pretrained model before the schema sees it."""
+
+    column: str
+    medium: str
+    """text or image."""
+    model: str
+    fingerprint: str
+
+    @property
+    def name(self) -> str:
+        """Of the column that holds its vectors."""
+        return f"{self.column} ({self.medium} model)"
+
+
+@dataclass(frozen=True)
 class FeatureSchema:
     """Turns node columns into Features, always with the statistics of the table that it was fitted on."""
 
     columns: tuple[FittedColumn, ...]
     unused: dict[str, str]
     """Why each of the other columns was left out."""
+    embedded: tuple[Embedded, ...] = ()
 
     @classmethod
     def fit(cls, columns: pa.Table) -> Self:
@@ -87,7 +104,7 @@ class FeatureSchema:
 
     def state(self) -> State:
         columns = [{**vars(column), "encoder": dict(vars(column.encoder))} for column in self.columns]
-        return {"columns": columns, "unused": self.unused}
+        return {"columns": columns, "unused": self.unused, "embedded": [vars(one) for one in self.embedded]}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -95,7 +112,7 @@ class FeatureSchema:
             FittedColumn(saved["name"], saved["type"], COLUMN_TYPES[saved["type"]].encoder(**saved["encoder"]))
             for saved in state["columns"]
         )
-        return cls(tuple(columns), state["unused"])
+        return cls(tuple(columns), state["unused"], tuple(Embedded(**saved) for saved in state["embedded"]))
 
 
 def _cells(table: pa.Table, name: str, strangers: list[str]) -> pa.ChunkedArray:

@@ -65,6 +65,7 @@ def _finished(network: Network, outputs: Tensor) -> Floats:
     def tile(lo: int, hi: int) -> None:
         part = torch.from_numpy(out[lo:hi]).copy_(outputs[lo:hi])
         if not network.shape.classes:
+            part[:, 0] += ~part.any(1)  # a node that nothing is known of
             normalize(part, out=part)
 
     in_tiles(tile, len(out), 512)

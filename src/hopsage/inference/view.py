@@ -12,9 +12,8 @@ from hopsage.inference.layerwise import outputs_of, outputs_of_all
 from hopsage.inference.similarity import by_similarity
 from hopsage.nn.inputs import Inputs
 from hopsage.nn.network import Network
-from hopsage.sampling.keys import subkey
 from hopsage.sampling.neighborhoods import Neighborhoods, sources_of
-from hopsage.sampling.samplers import sampler_for
+from hopsage.sampling.samplers import final_key, sampler_for
 from hopsage.settings import Settings
 
 
@@ -58,10 +57,6 @@ class View:
         adjacency = Adjacency.build(edges, len(self.adjacency), self.adjacency.directed)
         inputs = self.inputs.with_degrees(adjacency.degrees(np.arange(len(self.inputs))))
         return replace(self, edges=edges, adjacency=adjacency, inputs=inputs)
-
-
-def final_key(settings: Settings) -> int:
-    return subkey(settings.random_state)
 
 
 def for_inference(sampled: Neighborhoods, settings: Settings) -> Neighborhoods:

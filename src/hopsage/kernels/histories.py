@@ -4,7 +4,7 @@ import numpy as np
 
 from hopsage.arrays import Array, Floats, Ints
 from hopsage.kernels.jit import kernel
-from hopsage.kernels.primitives import below, fraction, mix
+from hopsage.kernels.primitives import below, fraction, mix, slots_for
 
 
 @kernel
@@ -17,9 +17,8 @@ def total_repeats(
     """
     table = np.empty(4 * np.diff(offsets[lo : hi + 1]).max() + 2, np.int64)
     for user in range(lo, hi):
-        first, end, size = offsets[user], offsets[user + 1], 2
-        while size < 2 * (end - first):
-            size *= 2
+        first, end = offsets[user], offsets[user + 1]
+        size = slots_for(end - first)
         table[:size] = -1
         for step in range(end - first):
             entry = end - 1 - step if latest else first + step

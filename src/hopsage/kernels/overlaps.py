@@ -3,9 +3,9 @@
 import numpy as np
 
 from hopsage.arrays import Floats, Ints
-from hopsage.kernels.jit import inline, kernel
+from hopsage.kernels.jit import kernel
 from hopsage.kernels.links import Links, locate, neighbor
-from hopsage.kernels.primitives import below, mix
+from hopsage.kernels.primitives import slot_of, slots_for
 
 
 @kernel
@@ -21,27 +21,17 @@ def overlaps(lo: int, hi: int, links: Links, source: Ints, target: Ints, out: Fl
     for pair in range(lo, hi):
         if pair == lo or source[pair] != source[pair - 1]:
             patched, start, degree = locate(links, source[pair])
-            size = 2
-            while size < 2 * degree:
-                size *= 2
+            size = slots_for(degree)
             table[:size], counted_for[:size] = -1, -1
             for place in range(start, start + degree):
                 row = neighbor(links, ~place if patched else place)
-                table[_slot(table, size, row)] = row
-        out[pair, 0], out[pair, 1], out[pair, 2] = table[_slot(table, size, target[pair])] >= 0, 0, 0
+                table[slot_of(table, size, row)] = row
+        out[pair, 0], out[pair, 1], out[pair, 2] = table[slot_of(table, size, target[pair])] >= 0, 0, 0
         patched, start, degree = locate(links, target[pair])
         for place in range(start, start + degree):
             row = neighbor(links, ~place if patched else place)
-            slot = _slot(table, size, row)
+            slot = slot_of(table, size, row)
             if table[slot] >= 0 and counted_for[slot] != pair and row != source[pair] and row != target[pair]:
                 counted_for[slot], between = pair, max(locate(links, row)[2], 2)
                 out[pair, 1] += 1 / np.log(between)
                 out[pair, 2] += 1 / between
-
-
-@inline
-def _slot(table: Ints, size: int, row: int) -> int:
-    slot: int = below(mix(row, 0), size)
-    while table[slot] >= 0 and table[slot] != row:
-        slot = (slot + 1) & (size - 1)
-    return slot

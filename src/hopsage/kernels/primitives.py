@@ -83,3 +83,21 @@ def first_above(ascending: Array, lo: int, hi: int, value: Any) -> int:
         else:
             lo = middle + 1
     return lo
+
+
+@inline
+def slot_of(table: Array, size: int, row: int) -> int:
+    """Where `row` is, or would go, in an open-addressed table that uses `size` slots, a power of 2. -1 is empty."""
+    slot: int = below(np.uint64(row) * np.uint64(0x9E3779B97F4A7C15), size)
+    while table[slot] >= 0 and table[slot] != row:
+        slot = (slot + 1) & (size - 1)
+    return slot
+
+
+@inline
+def slots_for(rows: int) -> int:
+    """A size at which such a table is at most half full."""
+    size = 2
+    while size < 2 * rows:
+        size *= 2
+    return size

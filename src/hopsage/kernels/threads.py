@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 _CORES: int = numba.config.NUMBA_NUM_THREADS
 _limit = ContextVar("threads", default=_CORES)
@@ -58,3 +59,14 @@ def spread(work: Callable[..., object], count: int, *args: Any, tile: int = 1024
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+
+
+def spread_products(work: Callable[[int, int], object], count: int, tile: int) -> None:
+    """`spread`, for work that multiplies NumPy matrices. The matrix library must not then start threads of its own."""
+    with _blas().limit(limits=1) if count > tile else nullcontext():
+        spread(work, count, tile=tile)
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

@@ -1,15 +1,33 @@
 """Keeping the best k of a stream of scores."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hopsage.arrays import Floats, Ints
+from hopsage.arrays import Floats, Ints, Mask
 from hopsage.kernels.jit import inline, kernel
 from hopsage.kernels.primitives import first_above
 
 _SLACK = 1e-5  # more than two ways of summing one product of unit vectors can differ by
 _SPAN = 64
+
+
+class Rules(NamedTuple):
+    """Which rows each query's list may hold."""
+
+    eligible: Mask
+    """For all queries. Empty when every row is."""
+    offsets: Ints
+    banned: Ints
+    """For each query, ascending."""
+
+
+@inline
+def allowed(rules: Rules, query: int, row: int) -> bool:
+    if len(rules.eligible) and not rules.eligible[row]:
+        return False
+    after = first_above(rules.banned, rules.offsets[query], rules.offsets[query + 1], row)
+    return bool(after == rules.offsets[query] or rules.banned[after - 1] != row)
 
 
 @inline
@@ -32,13 +50,20 @@ def _replace_worst(rows: Ints, scores: Floats, size: int, row: int, score: Any) 
     rows[at], scores[at] = row, score
 
 
+@inline
+def offer(rows: Ints, scores: Floats, row: int, score: Any) -> None:
+    """To a heap that starts as rows of -1 and scores of minus infinity."""
+    if _behind(scores[0], rows[0], score, row):
+        _replace_worst(rows, scores, len(rows), row, score)
+
+
 @kernel
 def keep_best(
-    rough: Floats, queries: Floats, vectors: Floats, rows: Ints, offsets: Ints, banned: Ints, best: Ints, scores: Floats
+    rough: Floats, extra: Floats, queries: Floats, vectors: Floats, rows: Ints, rules: Rules, best: Ints, scores: Floats
 ) -> None:
-    """Offer `vectors`, which stand for `rows`, to each query's heap. Its list in `banned` must be sorted.
+    """Offer `vectors`, which stand for `rows`, to each query's heap. `extra`, unless empty, adds to the scores.
 
-    `rough` is the matrix library's `queries @ vectors.T`, whose last digits depend on the shape of the batch. It only
+    `rough` is the matrix library's version of the scores, whose last digits depend on the shape of the batch. It only
     rules rows out, a span at a time; the few that pass are scored again here, the same way in any batch.
     """
     for q in range(len(queries)):
@@ -50,23 +75,34 @@ def keep_best(
             if not passing:
                 continue
             for j in range(start, start + len(span)):
-                if line[j] <= heap_scores[0] - _SLACK:
+                if line[j] <= heap_scores[0] - _SLACK or not allowed(rules, q, rows[j]):
                     continue
-                after = first_above(banned, offsets[q], offsets[q + 1], rows[j])
-                if after > offsets[q] and banned[after - 1] == rows[j]:
-                    continue
-                score, vector = np.float32(0), vectors[j]
+                score, vector = extra[j, q] if len(extra) else np.float32(0), vectors[j]
                 for c in range(len(query)):
                     score += query[c] * vector[c]
-                if score > heap_scores[0]:
-                    _replace_worst(heap_rows, heap_scores, len(heap_rows), rows[j], score)
+                offer(heap_rows, heap_scores, rows[j], score)
 
 
 @kernel
-def sort_heaps(best: Ints, scores: Floats) -> None:
+def keep_scored(rows: Ints, found: Floats, best: Ints, scores: Floats) -> None:
+    """Offer each query's heap its own rows, with the scores `found`. A row of -1 is none."""
+    for q in range(len(rows)):
+        heap_rows, heap_scores = best[q], scores[q]
+        for at in range(rows.shape[1]):
+            if rows[q, at] >= 0:
+                offer(heap_rows, heap_scores, rows[q, at], found[q, at])
+
+
+@inline
+def sort_heap(rows: Ints, scores: Floats) -> None:
     """Best first, and the lower row first among equals."""
-    for q in range(len(best)):
-        for last in range(best.shape[1] - 1, 0, -1):
-            row, score = best[q, last], scores[q, last]
-            best[q, last], scores[q, last] = best[q, 0], scores[q, 0]
-            _replace_worst(best[q], scores[q], last, row, score)
+    for last in range(len(rows) - 1, 0, -1):
+        row, score = rows[last], scores[last]
+        rows[last], scores[last] = rows[0], scores[0]
+        _replace_worst(rows, scores, last, row, score)
+
+
+@kernel
+def sort_heaps(lo: int, hi: int, best: Ints, scores: Floats) -> None:
+    for q in range(lo, hi):
+        sort_heap(best[q], scores[q])

@@ -6,17 +6,18 @@ from typing import Any, TypedDict
 import numpy as np
 import pyarrow as pa
 
-from hopsage.arrays import Ints
+from hopsage.arrays import Mask, State
 from hopsage.errors import HopsageError
 from hopsage.models.columns import named_columns
+from hopsage.models.explaining import explanation_table
 from hopsage.models.nodes import Unknown, checked_unknown
 from hopsage.models.results import batches, vector_tables
 from hopsage.models.trained import Trained
 from hopsage.ranking.filters import holds_any
+from hopsage.ranking.knowledge import Knowledge
 from hopsage.ranking.methods import METHODS, Lists, Ranker, Request
-from hopsage.ranking.queries import user_vectors
-from hopsage.sampling.block import Bags
-from hopsage.sampling.histories import Histories, by_recency, merge_repeats
+from hopsage.ranking.scorer import Scorer
+from hopsage.sampling.keys import subkey
 from hopsage.settings import whole_number
 from hopsage.tables.ids import as_sequence
 
@@ -33,65 +34,72 @@ class ListOptions(TypedDict, total=False):
     unknown: Unknown
 
 
+def extras_of(known: Knowledge, for_you: Scorer, related: Scorer) -> State:
+    """What a recommender keeps beside what every model does."""
+    return {"known": known.state(), "for_you": vars(for_you), "related": vars(related)}
+
+
 class Catalogue:
     def __init__(self, trained: Trained) -> None:
-        self.graph, self.ranker = trained.graph, Ranker(trained.outputs, **trained.extras)
-        self.items, self.users = trained.graph.nodes["item"], trained.graph.nodes["user"]
+        graph, extras, self._trained = trained.graph, trained.extras, trained
+        self.items, self.users = graph.nodes["item"], graph.nodes["user"]
+        self.known = Knowledge.from_state(extras["known"], graph.edges, graph.adjacency, trained.outputs)
+        key = subkey(trained.settings.random_state, "pixie")
+        self.ranker = Ranker(self.known, Scorer(**extras["for_you"]), Scorer(**extras["related"]), key)
 
     def recommend(self, user_ids: Any, k: int, options: ListOptions) -> Iterator[pa.Table]:
         request = self._request(k, options)
         labels = self.users.ids.values if user_ids is None else self.users.ids.spelled(user_ids)
         places = np.arange(len(labels)) if user_ids is None else self.users.ids.find(labels)
+        rows = np.where(places < 0, -1, self.users.start + places)
         for part in batches(len(labels), request.k):
-            lists = self.ranker.for_histories(self._histories(places[part]), request)
-            yield self._table(lists, user_id=labels[part])
+            yield self._table(self.ranker.lists(self.known.of_users(rows[part]), request), user_id=labels[part])
 
     def recommend_for(self, history: Any, k: int, options: ListOptions) -> pa.Table:
         rows = self.items.rows([] if history is None else history, options.get("unknown", "error"))
-        merged, *_ = merge_repeats(Bags(np.array([0, len(rows)]), rows, np.ones(len(rows), np.float32)), latest=True)
-        return self._table(self.ranker.for_histories(self._weighed(merged), self._request(k, options)))
+        return self._table(self.ranker.lists(self.known.of_visitor(rows), self._request(k, options)))
 
     def similar_items(self, item_ids: Any, k: int, options: ListOptions) -> Iterator[pa.Table]:
         request = self._request(k, options)
         rows = self.items.distinct_rows(item_ids, options.get("unknown", "error"))
-        for part in batches(len(rows), request.k):
-            yield self._table(self.ranker.for_items(rows[part], request), query_item_id=self.items.ids_of(rows[part]))
+        for some in (rows[part] for part in batches(len(rows), request.k)):
+            yield self._table(
+                self.ranker.lists(self.known.of_items(some), request), query_item_id=self.items.ids_of(some)
+            )
+
+    def explain(self, user_id: Any, item_id: Any) -> pa.Table:
+        user, item = self.users.places([] if user_id is None else user_id, "skip"), self.items.places(item_id)
+        if len(user) != 1 or len(item) != 1:
+            raise HopsageError("explain takes one user id and one item id.")
+        query = self.known.of_users(np.where(user < 0, -1, self.users.start + user))
+        return explanation_table(self._trained, self.ranker, query, int(item[0]))
 
     def embeddings(self, of: str) -> Iterator[pa.Table]:
         if of not in ("items", "users"):
             raise HopsageError(f"There are embeddings of 'items' and of 'users', not of {of!r}.")
-        vectors, taste = self.ranker.vectors, self.ranker.taste
+        known = self.known
         if of == "items":
-            return vector_tables("item_id", self.items.ids.values, lambda part: vectors[part].copy())
-        places = np.arange(len(self.users))
+            return vector_tables("item_id", self.items.ids.values, lambda part: known.vectors[part].copy())
+        rows = self.users.rows(None)
         return vector_tables(
-            "user_id", self.users.ids.values, lambda part: user_vectors(self._histories(places[part]), vectors, taste)
+            "user_id", self.users.ids.values, lambda part: known.query_vectors(known.of_users(rows[part]))
         )
-
-    def _histories(self, places: Ints) -> Bags:
-        """For some users, by their place among users. -1, an unknown user, has none."""
-        known = places >= 0
-        items = Histories.of(
-            self.graph.edges, self.graph.adjacency, self.users.start + places[known], latest=True
-        ).items
-        sizes = np.zeros(len(places), np.int64)
-        sizes[known] = items.sizes
-        return self._weighed(Bags.sized(sizes, items.places, items.weights))
-
-    def _weighed(self, histories: Bags) -> Bags:
-        return histories if self.graph.edges.time is None else by_recency(histories)
 
     def _request(self, k: int, options: ListOptions) -> Request:
         if strange := options.keys() - ListOptions.__optional_keys__:
             raise HopsageError(
                 f"Unknown option {min(strange)!r}. The options are: {', '.join(ListOptions.__annotations__)}."
             )
-        if (method := options.get("method") or METHODS[0]) not in METHODS:
+        if (method := options.get("method") or "blend") not in list(METHODS):
             raise HopsageError(f"Unknown method {method!r}. The methods are: {', '.join(METHODS)}.")
+        if method == "content" and not self.known.content:
+            raise HopsageError("The content method needs item features, and this model has none. Train it with items.")
+        if method == "blend" and not len(self.known.edges):
+            method = "content"
         k = min(whole_number("k", k), len(self.items))
         return Request(k, method, self._eligible(options), options.get("include_seen", False))
 
-    def _eligible(self, options: ListOptions) -> Ints | None:
+    def _eligible(self, options: ListOptions) -> Mask | None:
         among, where, exclude = options.get("among"), options.get("where"), options.get("exclude")
         unknown, columns = checked_unknown(options.get("unknown", "error")), self.items.columns
         if where is not None and not isinstance(where, Mapping):
@@ -104,11 +112,11 @@ class Catalogue:
         for name, values in (where or {}).items():
             (column,) = named_columns(columns, [name], "filter by")
             eligible &= holds_any(columns[column], column, list(as_sequence(values)))
-        return np.flatnonzero(eligible)
+        return eligible
 
     def _table(self, lists: Lists, **owner: pa.Array) -> pa.Table:
         items, owners = lists.items, lists.items.owners
         columns = {name: labels.take(owners) for name, labels in owner.items()}
-        sources = pa.array(METHODS).take(lists.sources[owners])
+        sources = pa.array(list(METHODS)).take(lists.sources)
         found = {"item_id": self.items.ids_of(items.places), "score": items.weights, "rank": items.ranks + 1}
         return pa.table(columns | found | {"source": sources})

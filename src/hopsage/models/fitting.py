@@ -1,7 +1,7 @@
 """What every `fit` does: choose features, train each recipe, keep the good ones, and say how it went."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Generic, TypeVar
 
@@ -10,11 +10,11 @@ import numpy as np
 from hopsage.arrays import Floats, State
 from hopsage.console import say
 from hopsage.errors import HopsageError
+from hopsage.features.schema import FeatureSchema
 from hopsage.inference.layerwise import mean_of
 from hopsage.inference.view import View
-from hopsage.models.columns import fit_schema
+from hopsage.models.columns import prepare
 from hopsage.models.graph import Graph
-from hopsage.models.report import describe_features
 from hopsage.models.trained import Trained
 from hopsage.nn.inputs import Inputs
 from hopsage.nn.network import Network, Shape
@@ -26,6 +26,7 @@ from hopsage.training.progress import Progress, reporting
 T = TypeVar("T", bound=Task[Any])
 Callback = Callable[[Progress], object] | None
 
+TOO_SMALL = "too little data to validate on"
 _NEAR = 0.01
 
 
@@ -37,25 +38,34 @@ class Fit(Generic[T]):
     outcome: Outcome
 
 
+@dataclass(frozen=True)
+class Conclusion:
+    extras: State
+    """What else the model must keep."""
+    verdict: str
+    warnings: Sequence[str] = ()
+    """They are shown even when nothing else is."""
+    outputs: Floats | None = None
+    """In place of the networks' own."""
+
+
 def fit(
     graph: Graph,
     recipes: list[Settings],
     task_for: Callable[[View, Network], T],
-    conclude: Callable[[Fit[T], Floats], tuple[State, str]],
+    conclude: Callable[[Fit[T], Floats, Graph, FeatureSchema], Conclusion],
     callback: Callback,
     *,
     classes: int = 0,
     answers: Iterable[str] = (),
 ) -> Trained:
-    """`conclude` gives what else the model must keep, and a verdict. `answers` are columns to drop."""
+    """`answers` are columns to drop."""
     if callback is not None and not callable(callback):
         raise HopsageError(f"callback must be a function that takes the progress, not {callback!r}.")
     started, common = time.monotonic(), recipes[0]
     tell = say if common.verbose else lambda *_: None
-    nodes, schema = fit_schema(graph.subjects, common, answers)
-    report = [*graph.notes, *describe_features(schema.kinds, schema.unused)]
-    graph = replace(graph, nodes=graph.nodes | {nodes.name: nodes})
-    tell(*report)
+    graph, schema, report = prepare(graph, common, answers)
+    nodes = graph.subjects
 
     shape = Shape(schema.width, schema.vocabulary, len(nodes), classes, deep_head=graph.stride > 1)
     with own_defaults(), tuned(common.threads):
@@ -75,17 +85,20 @@ def fit(
         best, outputs = kept[0], mean_of(one.view.outputs(one.network) for one in kept)
         if not np.isfinite(outputs).all():
             raise HopsageError("Training diverged. Try a lower learning_rate.")
-        extras, verdict = conclude(best, outputs)
+        end = conclude(best, outputs, graph, schema)
 
     if len(fits) > 1:
         report.append(f"Tried {len(fits)} networks, and kept: {'; '.join(_named(one.view.settings) for one in kept)}")
         tell(report[-1])
-    report.append(f"Trained for {steps:,} steps in {time.monotonic() - started:.0f} s{verdict and '; '}{verdict}")
+    report.append(f"Trained for {steps:,} steps in {time.monotonic() - started:.0f} s; {end.verdict}")
     tell(report[-1])
-    networks = [_state(one, best.view.settings) for one in kept]
-    return Trained(
-        best.view.settings, graph, schema, asdict(shape), networks, outputs, extras, asdict(best.outcome), report
+    say(*end.warnings)
+    networks, outputs = (
+        [_state(one, best.view.settings) for one in kept],
+        outputs if end.outputs is None else end.outputs,
     )
+    training, report = asdict(best.outcome), [*report, *end.warnings]
+    return Trained(best.view.settings, graph, schema, asdict(shape), networks, outputs, end.extras, training, report)
 
 
 def _near_the_best(fits: list[Fit[T]]) -> list[Fit[T]]:

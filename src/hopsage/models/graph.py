@@ -121,6 +121,38 @@ class Graph:
         return cls({"item": item_nodes, "user": user_nodes}, edges, Adjacency.build(edges, count), notes)
 
     @classmethod
+    def from_items(cls, items: Table, **layout: Any) -> Self:
+        """Items that nobody has engaged with yet."""
+        catalogue = read_nodes(items, Layout.of(**layout), "item")
+        nodes, _ = Nodes.of("item", 0, catalogue)
+        edges = Edges(*np.empty((2, 0), row_type(len(nodes))))
+        members = {"item": nodes, "user": Nodes("user", Ids.range(0), len(nodes), conversions.no_columns(0))}
+        return cls(members, edges, Adjacency.build(edges, len(nodes)), describe_nodes(catalogue, nodes))
+
+    def with_items(self, items: Nodes) -> Self:
+        """With `items`, which start with the present ones, in their place. Users' rows move up to follow them."""
+        users, count = replace(self.nodes["user"], start=len(items)), len(items) + len(self.nodes["user"])
+        graph = replace(self, nodes={"item": items, "user": users})
+        if count == len(self.adjacency):
+            return graph
+        edges = replace(self.edges, source=self.edges.source.astype(row_type(count)) + (count - len(self.adjacency)))
+        return replace(graph, edges=edges, adjacency=Adjacency.build(edges, count))
+
+    def limited_to(self, edges: Edges) -> Self:
+        """With only some of its edges, and only the nodes that those touch."""
+        kept, ends = np.unique(np.stack([edges.source, edges.target]), return_inverse=True)
+        nodes = {}
+        for name, own in self.nodes.items():
+            first, last = np.searchsorted(kept, [own.start, own.start + len(own)]).tolist()
+            places = kept[first:last] - own.start
+            columns = own.columns.take(places) if own.columns.num_columns else conversions.no_columns(len(places))
+            nodes[name] = replace(own, ids=Ids(own.ids.take(places)), start=first, columns=columns)
+        source, target = ends.astype(row_type(len(kept)))
+        edges = replace(edges, source=source, target=target)
+        adjacency = Adjacency.build(edges, len(kept), self.adjacency.directed)
+        return replace(self, nodes=nodes, edges=edges, adjacency=adjacency, notes=[])
+
+    @classmethod
     def _of(cls, edges: Edges, nodes: Nodes, directed: bool, notes: list[str]) -> Self:
         if directed not in (True, False):
             raise HopsageError(f"directed must be true or false, not {directed!r}.")

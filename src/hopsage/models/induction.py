@@ -7,14 +7,14 @@ import torch
 
 from hopsage.arrays import Floats, Ints, State
 from hopsage.inference.layerwise import mean_of, outputs_of
-from hopsage.inference.view import View, final_key, for_inference
+from hopsage.inference.view import View, for_inference
 from hopsage.models.graph import Graph
 from hopsage.models.trained import Trained
 from hopsage.nn.inputs import Inputs
 from hopsage.nn.network import Network, Shape
 from hopsage.nn.runtime import own_defaults, tuned
 from hopsage.sampling.neighborhoods import Neighborhoods, sources_of
-from hopsage.sampling.samplers import sampler_for
+from hopsage.sampling.samplers import final_key, sampler_for
 from hopsage.settings import Settings
 
 _FEW = 0.01
@@ -31,10 +31,11 @@ def outputs_on(trained: Trained, graph: Graph, rows: Ints, *, vectors: bool) -> 
 def _outputs(trained: Trained, member: State, graph: Graph, rows: Ints, vectors: bool) -> Floats:
     settings = Settings.of(**dict(trained.settings) | member["changes"])
     network = _network(Shape(**trained.shape), settings, member["weights"], vectors)
-    if not len(rows) or len(rows) > _FEW * len(graph.subjects) or View.biases_walks(settings):
+    linked = np.count_nonzero(graph.adjacency.degrees(rows))
+    if not len(rows) or linked > _FEW * len(graph.subjects) or View.biases_walks(settings):
         view = View.of(graph.edges, graph.adjacency, _inputs(trained, network, graph, None), settings)
         return view.outputs(network)[rows]
-    sampled = Neighborhoods(graph.adjacency, sampler_for(settings), settings.fanouts, final_key(settings))
+    sampled = Neighborhoods(graph.adjacency, sampler_for(settings, graph.stride), settings.fanouts, final_key(settings))
     blocks = for_inference(sampled, settings).blocks(rows)
     return outputs_of(network, _inputs(trained, network, graph, sources_of(blocks, rows)), blocks)
 
@@ -54,5 +55,6 @@ def _inputs(trained: Trained, network: Network, graph: Graph, rows: Ints | None)
     inputs = Inputs.of(trained.schema, nodes.columns if rows is None else nodes.columns.take(rows), network.dtype)
     rows = np.arange(len(nodes)) if rows is None else rows
     if network.encoder is not None and len(network.encoder.ids):
-        inputs = replace(inputs, ids=trained.graph.subjects.ids.find(nodes.ids_of(rows)))
+        known = trained.graph.subjects.ids.find(nodes.ids_of(rows))
+        inputs = replace(inputs, ids=np.where(known < len(network.encoder.ids), known, -1))
     return inputs.with_degrees(graph.adjacency.degrees(rows))

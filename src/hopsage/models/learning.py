@@ -1,12 +1,12 @@
-"""Each kind of model's task, and what it keeps and says at the end. Importing this brings PyTorch."""
+"""Each graph model's task, and what it keeps and says at the end. Importing this brings PyTorch."""
 
 from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from hopsage.arrays import Floats, State
-from hopsage.models.fitting import Callback, Fit, fit
+from hopsage.arrays import Floats
+from hopsage.models.fitting import TOO_SMALL, Callback, Conclusion, Fit, fit
 from hopsage.models.graph import Graph
 from hopsage.models.labels import Answers
 from hopsage.models.trained import Trained
@@ -16,43 +16,33 @@ from hopsage.ranking.metrics import auc
 from hopsage.settings import Settings
 from hopsage.training.classifying import Classifying
 from hopsage.training.linking import Embedding, Linking
-from hopsage.training.recommending import Recommending
-
-_TOO_SMALL = "too little data to validate on"
-
-
-def learn_recommendations(graph: Graph, recipes: list[Settings], callback: Callback) -> Trained:
-    def conclude(best: Fit[Recommending], _: Floats) -> tuple[State, str]:
-        popularity, figure = (best.task.users_of / len(graph.nodes["user"])).astype(np.float32), best.outcome.figure
-        verdict = _TOO_SMALL if figure is None else f"validation {best.outcome.measure} {figure:.4f}"
-        return {"taste": best.task.taste, "popularity": popularity}, verdict
-
-    return fit(graph, recipes, Recommending, conclude, callback)
 
 
 def learn_labels(graph: Graph, answers: Answers, recipes: list[Settings], callback: Callback) -> Trained:
     labels = answers.labels
 
-    def conclude(_: Fit[Classifying], scores: Floats) -> tuple[State, str]:
+    def conclude(_: Fit[Classifying], scores: Floats, *__: object) -> Conclusion:
         extras, valid = {"classes": pa.table({"label": answers.classes}), "several": labels.several}, labels.valid
         if not len(valid):
-            return extras, _TOO_SMALL
+            return Conclusion(extras, TOO_SMALL)
         ours, theirs = probabilities(scores[valid], labels.several), labels.neighbor_vote(graph.adjacency, valid)
-        return extras, _beside(labels.measure, labels.quality(ours, valid), "a vote", labels.quality(theirs, valid))
+        return Conclusion(
+            extras, _beside(labels.measure, labels.quality(ours, valid), "a vote", labels.quality(theirs, valid))
+        )
 
     task_for = partial(Classifying, labels=labels)
     return fit(graph, recipes, task_for, conclude, callback, classes=labels.classes, answers=answers.columns)
 
 
 def learn_vectors(graph: Graph, recipes: list[Settings], callback: Callback) -> Trained:
-    def conclude(best: Fit[Embedding], _: Floats) -> tuple[State, str]:
-        return {}, _link_verdict(best.task, best.outcome.figure)
+    def conclude(best: Fit[Embedding], *_: object) -> Conclusion:
+        return Conclusion({}, _link_verdict(best.task, best.outcome.figure))
 
     return fit(graph, recipes, Embedding, conclude, callback)
 
 
 def learn_links(graph: Graph, recipes: list[Settings], callback: Callback) -> Trained:
-    def conclude(best: Fit[Linking], _: Floats) -> tuple[State, str]:
+    def conclude(best: Fit[Linking], *_: object) -> Conclusion:
         """Weigh the signals on the held-out links. For the figure, each half is scored by weights from the other."""
         trial, view, taste = best.task.trial, best.task.view, best.task.taste
         cosine = cosines(view.outputs(best.network), taste, trial.source, trial.target)
@@ -62,14 +52,14 @@ def learn_links(graph: Graph, recipes: list[Settings], callback: Callback) -> Tr
                 found[half::2], fit_weights(found[1 - half :: 2], trial.linked[1 - half :: 2])
             )
         verdict = _link_verdict(best.task, auc(scores, trial.linked) if trial else None)
-        return {"taste": taste, "weights": fit_weights(found, trial.linked)}, verdict
+        return Conclusion({"taste": taste, "weights": fit_weights(found, trial.linked)}, verdict)
 
     return fit(graph, recipes, Linking, conclude, callback)
 
 
 def _link_verdict(task: Embedding | Linking, figure: float | None) -> str:
     if figure is None:
-        return _TOO_SMALL
+        return TOO_SMALL
     adamic_adar = shared_by(task.view.adjacency, task.trial.source, task.trial.target)[:, 1]
     return _beside(task.measure, figure, "Adamic-Adar", auc(adamic_adar, task.trial.linked))
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import pyarrow as pa
@@ -11,6 +12,7 @@ from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.models.graph import Graph
 from hopsage.models.nodes import Unknown
+from hopsage.models.pretrained import with_embedded
 from hopsage.models.results import to_frame, vector_tables
 from hopsage.models.trained import Model
 from hopsage.presets import recipes
@@ -52,13 +54,18 @@ class NodeModel(Model):
                 "The model was trained on weighted edges, and this graph has no weights. "
                 f"Give it some, or name their column with {flag('weight_col')}."
             )
+        nodes = graph.subjects
+        columns, notes = with_embedded(nodes.columns, nodes.folder, self.trained.schema.embedded, self.settings)
+        graph = replace(graph, nodes={nodes.name: replace(nodes, columns=columns)})
         missing = [name for name in expected if not match_column(graph.subjects.columns.column_names, name)]
         if missing and len(missing) == len(expected):
             raise HopsageError(
                 f"This graph's nodes have none of the model's features: {listed(missing)}. Give its nodes table."
             )
-        if missing and self.settings.verbose:
-            say(f"This graph's nodes lack {listed(missing)}, so those features count as empty.")
+        if missing:
+            notes.append(f"This graph's nodes lack {listed(missing)}, so those features count as empty.")
+        if self.settings.verbose:
+            say(*notes)
         return graph
 
     def _outputs(self, graph: Graph, rows: Ints, *, vectors: bool) -> Floats:

@@ -1,6 +1,7 @@
 """The nodes of one type, and how they come from the user's tables."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
@@ -27,6 +28,8 @@ class Nodes:
     """As the user gave them, one row for each id. A node that was in no table has nulls."""
     id_column: str | None = None
     """What the user's tables call the ids."""
+    folder: Path = field(default_factory=Path)
+    """Where relative paths in the columns start from. It is not saved."""
 
     @classmethod
     def of(
@@ -43,8 +46,9 @@ class Nodes:
                     f"The {name}s table shares no id with the other table: one has {ids.values[0].as_py()!r} and "
                     f"the other {ids.values[len(table)].as_py()!r}. Check that both use the same ids."
                 )
-            columns = _with_null_rows(table.columns, len(ids))
-        return cls(name, ids, start, columns, table.id_column if table else id_column), [end + start for end in places]
+            columns = with_null_rows(table.columns, len(ids))
+        origin = (table.id_column, table.folder) if table else (id_column, Path())
+        return cls(name, ids, start, columns, *origin), [end + start for end in places]
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -72,7 +76,7 @@ class Nodes:
         return self.ids.take(rows - self.start)
 
     def state(self) -> State:
-        return vars(self) | self.ids.state()
+        return {name: getattr(self, name) for name in ("name", "start", "columns", "id_column")} | self.ids.state()
 
     @classmethod
     def from_state(cls, state: State) -> Self:
@@ -85,7 +89,7 @@ def checked_unknown(unknown: Unknown) -> Unknown:
     return unknown
 
 
-def _with_null_rows(columns: pa.Table, length: int) -> pa.Table:
+def with_null_rows(columns: pa.Table, length: int) -> pa.Table:
     if length == len(columns):
         return columns
     nulls = {field.name: pa.nulls(length - len(columns), field.type) for field in columns.schema}

@@ -1,15 +1,17 @@
-"""The ways to make lists."""
+"""The ways to make lists. Whatever a method leaves short is filled with popular items."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hopsage.arrays import Floats, Ints, Mask
-from hopsage.ranking.queries import user_vectors
+from hopsage.arrays import Ints, Mask
+from hopsage.ranking.blend import blend
+from hopsage.ranking.knowledge import Knowledge, Queries
+from hopsage.ranking.pixie import pixie
+from hopsage.ranking.scorer import Scorer
 from hopsage.sampling.block import Bags
 from hopsage.search.exact import top_k
-
-METHODS = ("embedding", "popular")
 
 
 @dataclass(frozen=True)
@@ -18,8 +20,8 @@ class Request:
 
     k: int
     method: str
-    among: Ints | None
-    """The eligible item rows, ascending. None for all."""
+    eligible: Mask | None = None
+    """For each item. None for all."""
     include_seen: bool = False
 
 
@@ -28,33 +30,65 @@ class Lists:
     items: Bags
     """Best first, with scores as weights."""
     sources: Ints
-    """For each list, the place in METHODS of the method that made it."""
+    """For each pick, the place in METHODS of the method that chose it."""
 
 
 @dataclass(frozen=True)
 class Ranker:
-    """All that answering needs."""
+    known: Knowledge
+    for_you: Scorer
+    related: Scorer
+    key: int
+    """Of Pixie's walks."""
 
-    vectors: Floats
-    """[items, width], of length 1."""
-    taste: Floats | None
-    popularity: Floats
-    """The share of users who have each item."""
+    def lists(self, queries: Queries, request: Request) -> Lists:
+        k, eligible = min(request.k, len(self.known.vectors)), request.eligible
+        banned = Bags.nothing(len(queries)) if request.include_seen and not queries.related else queries.items
+        asking, found = np.flatnonzero(self._informative(queries, request.method)), Bags.nothing(len(queries))
+        if len(asking):
+            some = METHODS[request.method](self, queries.take(asking), k, banned.take(asking), eligible)
+            found = some.placed(asking, len(queries))
+        items = found
+        if len(short := np.flatnonzero(found.sizes < k)):
+            more = _popular(self, queries.take(short), k, banned.take(short).beside(found.take(short)), eligible)
+            items = found.beside(more.placed(short, len(queries)))
+            items = items.where(items.ranks < k)
+        own = items.ranks < np.repeat(found.sizes, items.sizes)
+        return Lists(items, np.where(own, *map(list(METHODS).index, (request.method, "popular"))))
 
-    def for_histories(self, histories: Bags, request: Request) -> Lists:
-        """An empty history gets popular items."""
-        banned = Bags.nothing(len(histories)) if request.include_seen else histories
-        return self._lists(user_vectors(histories, self.vectors, self.taste), histories.sizes > 0, banned, request)
+    def _informative(self, queries: Queries, method: str) -> Mask:
+        items = queries.items
+        return (items.where(self.known.content.describes(items.places)) if method == "content" else items).sizes > 0
 
-    def for_items(self, rows: Ints, request: Request) -> Lists:
-        return self._lists(self.vectors[rows], np.ones(len(rows), np.bool_), Bags.each(rows), request)
 
-    def _lists(self, queries: Floats, informed: Mask, banned: Bags, request: Request) -> Lists:
-        popular = ~informed | (request.method == "popular")
-        searches = (queries, self.vectors), (np.ones((len(queries), 1), np.float32), self.popularity[:, None])
-        groups = np.flatnonzero(~popular), np.flatnonzero(popular)
-        found = [
-            top_k(asking[group], table, request.k, banned.take(group), request.among)
-            for (asking, table), group in zip(searches, groups, strict=True)
-        ]
-        return Lists(Bags.joined(found).take(np.argsort(np.concatenate(groups))), popular.astype(np.int64))
+def _blend(ranker: Ranker, queries: Queries, k: int, banned: Bags, eligible: Mask | None) -> Bags:
+    return blend(ranker.known, ranker.related if queries.related else ranker.for_you, queries, k, banned, eligible)
+
+
+def _embedding(ranker: Ranker, queries: Queries, k: int, banned: Bags, eligible: Mask | None) -> Bags:
+    return top_k(ranker.known.query_vectors(queries), ranker.known.vectors, k, banned, eligible)
+
+
+def _walk(ranker: Ranker, queries: Queries, k: int, banned: Bags, eligible: Mask | None) -> Bags:
+    known = ranker.known
+    return pixie(known.adjacency, known.highest_degree, known.weighed(queries), k, banned, eligible, ranker.key)
+
+
+def _content(ranker: Ranker, queries: Queries, k: int, banned: Bags, eligible: Mask | None) -> Bags:
+    items = ranker.known.weighed(queries)
+    return ranker.known.content.nearest(replace(items, weights=items.shares(items.weights)), k, banned, eligible)
+
+
+def _popular(ranker: Ranker, queries: Queries, k: int, banned: Bags, eligible: Mask | None) -> Bags:
+    known = ranker.known
+    shares = np.divide(known.users_of, max(len(known.adjacency) - len(known.vectors), 1), dtype=np.float32)
+    return top_k(np.ones((len(queries), 1), np.float32), shares[:, None], k, banned, eligible)
+
+
+METHODS: dict[str, Callable[[Ranker, Queries, int, Bags, Mask | None], Bags]] = {
+    "blend": _blend,
+    "embedding": _embedding,
+    "walk": _walk,
+    "content": _content,
+    "popular": _popular,
+}

@@ -6,13 +6,22 @@ from hopsage.arrays import Array, Mask
 from hopsage.sampling.block import Bags
 
 
-def ndcg(lists: Bags, truth: Bags, k: int) -> float:
-    """The mean over lists of up to `k` places. Each must have at least one right answer."""
-    size = 1 + max(lists.places.max(initial=0), truth.places.max())
-    hits = np.isin(lists.owners * size + lists.places, truth.owners * size + truth.places)
-    discounts = 1 / np.log2(np.arange(k) + 2)
+def hits_in(lists: Bags, truth: Bags) -> Mask:
+    """Whether each pick of `lists` is among its list's right answers."""
+    size = 1 + max(lists.places.max(initial=0), truth.places.max(initial=0))
+    return np.isin(lists.owners * size + lists.places, truth.owners * size + truth.places)
+
+
+def ndcgs(lists: Bags, truth: Bags, k: int) -> Array:
+    """For each list, of up to `k` places. Each must have at least one right answer."""
+    hits, depth = hits_in(lists, truth), min(k, max(lists.sizes.max(), truth.sizes.max()))
+    discounts = 1 / np.log2(np.arange(depth) + 2)
     gains = np.bincount(lists.owners[hits], discounts[lists.ranks[hits]], len(lists))
-    return float(np.mean(gains / np.cumsum(discounts)[np.minimum(truth.sizes, k) - 1]))
+    return np.asarray(gains / np.cumsum(discounts)[np.minimum(truth.sizes, depth) - 1])
+
+
+def ndcg(lists: Bags, truth: Bags, k: int) -> float:
+    return float(ndcgs(lists, truth, k).mean())
 
 
 def auc(scores: Array, positive: Mask) -> float:

@@ -7,10 +7,19 @@ from hopsage.kernels.bags import sum_bags
 from hopsage.sampling.block import Bags
 
 
+def pooled(bags: Bags, table: Floats) -> Floats:
+    """[bags, width]: each bag's weighted sum of the table's rows."""
+    sums = np.empty((len(bags), table.shape[1]), np.float32)
+    sum_bags(0, len(sums), table, bags.offsets, bags.places, bags.weights, sums, 0, False)
+    return sums
+
+
 def user_vectors(histories: Bags, vectors: Floats, taste: Floats | None) -> Floats:
     """[histories, width], of length 1, or 0 for an empty history. `taste` maps what a user had to what comes next."""
-    pooled = np.empty((len(histories), vectors.shape[1]), np.float32)
-    sum_bags(0, len(pooled), vectors, histories.offsets, histories.places, histories.weights, pooled, 0, False)
-    queries: Floats = pooled if taste is None else pooled @ taste
-    queries /= np.maximum(np.linalg.norm(queries, axis=1, keepdims=True), 1e-12)
-    return queries
+    return unit(pooled(histories, vectors) if taste is None else pooled(histories, vectors) @ taste)
+
+
+def unit(rows: Floats) -> Floats:
+    """Scaled in place to length 1. A row of zeros stays so."""
+    rows /= np.sqrt(np.vecdot(rows, rows)).clip(1e-12)[:, None]
+    return rows

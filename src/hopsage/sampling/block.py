@@ -72,6 +72,22 @@ class Bags:
         offsets = self.offsets + np.arange(len(self.offsets))
         return type(self)(offsets, np.insert(self.places, starts, places), np.insert(self.weights, starts, weights))
 
+    def beside(self, more: "Bags") -> Self:
+        """Each bag followed by the picks of the same bag of `more`."""
+        both = self.joined([self, more]).take(np.arange(2 * len(self)).reshape(2, -1).T.ravel())
+        return replace(both, offsets=self.offsets + more.offsets)
+
+    def placed(self, at: Ints, count: int) -> Self:
+        """As the bags `at`, ascending, among `count` that are otherwise empty."""
+        sizes = np.zeros(count, np.int64)
+        sizes[at] = self.sizes
+        return self.sized(sizes, self.places, self.weights)
+
+    def shares(self, values: Array) -> Floats:
+        """A value for each pick, divided by its bag's total."""
+        owners = self.owners
+        return np.asarray(values / np.bincount(owners, values, len(self)).clip(1e-30)[owners], np.float32)
+
     def transposed(self, rows: int) -> Self:
         """For each of the table's `rows`, the bags that pick it."""
         return type(self)(*transpose_bags(self.offsets, self.places, self.weights, rows))

@@ -10,9 +10,6 @@ from hopsage.kernels.histories import choose_targets
 from hopsage.kernels.threads import spread
 from hopsage.sampling.block import Bags
 from hopsage.sampling.histories import Histories, by_recency
-from hopsage.sampling.keys import generator, subkey
-
-_VALIDATION_USERS = 4000
 
 
 @dataclass(frozen=True)
@@ -36,17 +33,6 @@ class Examples:
         spread(choose_targets, len(offsets) - 1, offsets, times, key, float(share), most, order, sizes, tile=4096)
         cuts = np.flatnonzero(sizes)
         return cls(histories, order, np.searchsorted(offsets, cuts, "right") - 1, cuts, sizes[cuts].astype(np.int64))
-
-    @classmethod
-    def hold_out(cls, histories: Histories, key: int) -> Self:
-        """The last tenth, up to five items, of some users' histories. Most of the data is always left to train on."""
-        lengths = histories.items.sizes
-        users = generator(key, "users").permutation(np.flatnonzero(lengths > 1))[:_VALIDATION_USERS]
-        sizes = (lengths[users] // 10).clip(1, 5)
-        affordable = np.cumsum(sizes) <= np.maximum(lengths - 1, 0).sum() // 10
-        users, sizes = users[affordable], sizes[affordable]
-        order = cls.draw(histories, 0, 1, subkey(key, "order")).order
-        return cls(histories, order, users, histories.items.offsets[users + 1] - sizes, sizes)
 
     def __len__(self) -> int:
         return len(self.cuts)

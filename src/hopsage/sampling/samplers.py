@@ -14,6 +14,7 @@ from hopsage.kernels.neighbors import draw_neighbors
 from hopsage.kernels.threads import spread
 from hopsage.kernels.walks import most_visited
 from hopsage.sampling.block import Bags
+from hopsage.sampling.keys import subkey
 from hopsage.settings import Settings
 
 
@@ -106,3 +107,8 @@ def sampler_for(settings: Settings, stride: int = 1) -> Sampler:
     if stride > 1:  # a draw through a user is a walk of one move
         return Walks(max(settings.fanouts, default=1), 1, 0, stride, weighted)
     return Draws(weighted, settings.replacement)
+
+
+def final_key(settings: Settings) -> int:
+    """Of the sample that a trained model's vectors come from."""
+    return subkey(settings.random_state)

@@ -8,12 +8,12 @@ import re
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import TypeVar
 
-from filelock import FileLock
+from filelock import BaseFileLock, FileLock
 
 from hopsage.arrays import State
 from hopsage.errors import HopsageError
@@ -34,7 +34,7 @@ def save(path: str | PathLike[str], state: State) -> None:
     check_target(folder)
     with _writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / LOCK):
+        with _lock(folder):
             _prune(folder)  # What a killed writer left may be taking the space that this one needs.
             try:
                 name = _name_after(_current(folder))
@@ -42,6 +42,16 @@ def save(path: str | PathLike[str], state: State) -> None:
                 _publish(folder, name)
             finally:
                 _prune(folder)
+
+
+@contextmanager
+def changing(path: str | PathLike[str]) -> Iterator[None]:
+    """Keep other writers waiting from before a load until after the save, so that neither's change is lost."""
+    read_manifest(folder := _folder(path))
+    with ExitStack() as held:
+        with _writing(folder):
+            held.enter_context(_lock(folder))
+        yield
 
 
 def load(path: str | PathLike[str]) -> State:
@@ -70,6 +80,11 @@ def _folder(path: str | PathLike[str]) -> Path:
     if not isinstance(path, str | PathLike):
         raise HopsageError(f"A model's path must be text or a Path, not {path!r}.")
     return Path(path).expanduser()
+
+
+def _lock(folder: Path) -> BaseFileLock:
+    """A thread that holds it may take it again."""
+    return FileLock(folder.resolve() / LOCK, is_singleton=True)
 
 
 @contextmanager

@@ -46,8 +46,12 @@ class Ids:
         if len(ids) <= 4 + len(self) // _HASHED_PER_SEARCH:
             few = ids if isinstance(ids, list) else as_column(ids).to_pylist()
             return np.array([self._search(one) for one in few], np.int64)
-        places = places_in(plain_ids(as_column(ids)).combine_chunks(), self.values)
-        return np.array(places.fill_null(-1), np.int64)
+        asked = plain_ids(as_column(ids)).combine_chunks()
+        if asked.type == self.values.type == pa.int64() and not asked.null_count and len(asked) < len(self) // 16:
+            values, wanted = self.values.to_numpy(), asked.to_numpy()
+            rows = self._order[np.searchsorted(values, wanted, sorter=self._order).clip(max=len(self) - 1)]
+            return np.where(values[rows] == wanted, rows, -1)
+        return np.array(places_in(asked, self.values).fill_null(-1), np.int64)
 
     def take(self, rows: Ints) -> pa.Array:
         return self.values.take(rows)
@@ -59,7 +63,8 @@ class Ids:
             return self.take(rows).unique()
         given, (places,) = self.of(ids)
         kind = TEXT if TEXT in (self.values.type, given.values.type) else pa.int64()
-        return pc.if_else(rows >= 0, self.take(rows.clip(0)).cast(kind), given.take(places).cast(kind)).unique()
+        known = self.values.take(pa.array(rows, mask=rows < 0))
+        return pc.coalesce(known.cast(kind), given.take(places).cast(kind)).unique()
 
     def extended(self, column: Any) -> tuple[Self, Ints]:
         """These ids followed by the column's new ones, and the column as rows. Integers may become text."""
@@ -82,7 +87,7 @@ class Ids:
     @cached_property
     def _order(self) -> Array:
         """Rows by ascending id. Threads that race to build it all get the same, so there is no lock."""
-        return np.asarray(pc.sort_indices(self.values))
+        return np.asarray(pc.sort_indices(self.values)).view(np.int64)
 
     def _search(self, one: object) -> int:
         values, order = self.values, self._order.data

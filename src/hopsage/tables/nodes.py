@@ -1,6 +1,8 @@
 """Tables of items, users or nodes: one id in each row, and any other columns."""
 
 from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -29,6 +31,8 @@ class NodeTable:
     id_column: str
     skipped: dict[str, int]
     """Rows left out, by reason."""
+    folder: Path
+    """Where relative paths in its cells start from."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -47,7 +51,8 @@ def read_nodes(source: Table, layout: Layout, kind: Kind) -> NodeTable:
             column = ids if name == id_column else settled(table[name], name, layout)
             table = table.set_column(place, name, column)
     table = tally.kept_of(table)
-    return NodeTable(table[id_column], table.drop_columns(id_column), id_column, tally.skipped)
+    folder = Path(source).expanduser().parent if isinstance(source, str | PathLike) else Path()
+    return NodeTable(table[id_column], table.drop_columns(id_column), id_column, tally.skipped, folder.absolute())
 
 
 def read_ids(source: Table, layout: Layout, kind: Kind) -> pa.ChunkedArray:

@@ -3,6 +3,7 @@
 import os
 import secrets
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -20,6 +21,10 @@ def check_output(path: Path) -> None:
     """Refuses a path that cannot be written, before any work is spent on what would go there."""
     if path.suffix.lower() not in _WRITERS:
         raise HopsageError(f"Cannot tell a format from the name {path}. End it with one of {', '.join(_WRITERS)}.")
+    check_writable(path)
+
+
+def check_writable(path: Path) -> None:
     if path.is_dir():
         raise HopsageError(f"Cannot write {path}: it is a folder. Name a file.")
     if not path.parent.is_dir():
@@ -29,12 +34,19 @@ def check_output(path: Path) -> None:
 
 
 def write_table(tables: Iterable[pa.Table], path: Path) -> None:
-    """Writes one or more tables of one schema. Whatever happens, `path` is the old file or the new one, whole."""
+    """Writes one or more tables of one schema."""
     check_output(path)
+    with replacing(path) as stream:
+        _WRITERS[path.suffix.lower()](tables, stream)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Whatever happens, `path` is the old file or the new one, whole."""
     draft = path.with_name(f".hopsage-{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as stream:
-            _WRITERS[path.suffix.lower()](tables, stream)
+            yield stream
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(path)

@@ -48,8 +48,8 @@ class Outcome:
     measure: str
     figure: float | None
     """On validation data, for the weights that were kept or that the last steps started from."""
-    curve: list[tuple[int, float, float]]
-    """The step, mean loss and validation figure at each check."""
+    curve: list[tuple[int, float, float | None]]
+    """The step, mean loss and validation figure, if any, at the end of each epoch."""
 
 
 def train(task: Task[Batch], settings: Settings, report: Callable[[Progress], object], before: int) -> Outcome:
@@ -59,7 +59,7 @@ def train(task: Task[Batch], settings: Settings, report: Callable[[Progress], ob
     """
     total = settings.max_steps or settings.epochs * task.epoch_steps
     schedule, best = Schedule(total, total if settings.max_steps else task.patience), None
-    step, curve, figure = 0, list[tuple[int, float, float]](), None
+    step, curve, figure = 0, list[tuple[int, float, float | None]](), None
     while True:
         epoch, holding = 1 + step // task.epoch_steps, step < schedule.decay_start
         pause = schedule.decay_start if holding and task.release_validation is not None else schedule.steps
@@ -75,8 +75,9 @@ def train(task: Task[Batch], settings: Settings, report: Callable[[Progress], ob
                 losses += value
                 del loss  # its graph holds the step's buffers, which the next step can use
                 report(Progress(before + step, value, examples, epoch, before + schedule.steps, task.measure, figure))
-        if (checked := task.validate()) is not None:
-            curve.append((step, losses / steps, figure := checked))
+        curve.append((step, losses / steps, checked := task.validate()))
+        if checked is not None:
+            figure = checked
             if schedule.observe(step, figure) and not settings.max_steps:
                 best = task.optimizer.snapshot()
         finished = step >= schedule.steps

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hopsage.adjacency.edges import Edges
+from hopsage.adjacency.lists import Adjacency
 from hopsage.arrays import Floats
 from hopsage.errors import HopsageError
 from hopsage.inference.view import View
@@ -16,6 +19,7 @@ from hopsage.ranking.queries import user_vectors
 from hopsage.sampling.block import Bags
 from hopsage.sampling.examples import Examples
 from hopsage.sampling.histories import Histories
+from hopsage.sampling.holdout import Holdout
 from hopsage.sampling.keys import generator, subkey
 from hopsage.sampling.negatives import HardNegatives
 from hopsage.search.exact import top_k
@@ -24,11 +28,20 @@ from hopsage.training.ranking_batch import Batch, Round
 from hopsage.training.ranking_loss import ranking_loss
 from hopsage.training.schedule import epoch_steps, share_of_epoch
 
-_K = 20
-_VALIDATION_ITEMS = 50_000
+K = 20
+_VALIDATION_ITEMS, _VALIDATION_USERS, _RANKER_USERS = 50_000, 4000, 20_000
 _ROUND_SHARE = 0.25
 _TARGETS = 4
 _TASTE_PACE = 0.1
+
+
+class Rehearsal(NamedTuple):
+    """The graph and the vectors as they last stood with no knowledge of what is held out."""
+
+    edges: Edges
+    adjacency: Adjacency
+    vectors: Floats
+    taste: Floats | None
 
 
 class Recommending:
@@ -37,7 +50,7 @@ class Recommending:
     items, as in the paper, it samples from the whole graph.
     """
 
-    measure, patience = f"NDCG@{_K}", 2
+    measure, patience = f"NDCG@{K}", 2
 
     def __init__(self, view: View, network: Network) -> None:
         self._whole, self._network, self._settings = view, network, view.settings
@@ -50,9 +63,12 @@ class Recommending:
                 "No user has two different items, so there is nothing to learn from. "
                 "Check that the user column names people or sessions, not single rows."
             )
-        self.users_of = np.bincount(histories.items.places, minlength=len(view.inputs))
-        self._held_out: Examples | None = Examples.hold_out(histories, subkey(view.settings.random_state, "validation"))
-        self._train_on(view.without(self._held_out.target_edges()))
+        users, key = _RANKER_USERS if view.settings.ranker else _VALIDATION_USERS, subkey(view.settings.random_state)
+        with_new = view.settings.ranker and self._pooled and view.inputs.has_features
+        self.holdout = Holdout.of(histories, len(view.inputs), users, with_new, subkey(key, "validation"))
+        self._rehearsal: Rehearsal | None = None
+        self.popular_figure = 0.0
+        self._train_on(view.without(self.holdout.edge_rows()))
 
         lengths = self._histories.items.sizes
         examples = ((lengths - 1).clip(0) / (lengths // 5).clip(1, self._targets)).sum()
@@ -70,6 +86,8 @@ class Recommending:
         hard = min(epoch - 1, settings.hard_negatives)
         # Softmax corrects for how negatives were drawn, and learns most from the popular ones.
         appeal = (view.adjacency.degrees(view.inputs.ids) + 1) ** (0.5 if settings.loss == "softmax" else 0)
+        if self.view is not self._whole:  # or training would learn that the items held out are bad ones
+            appeal[self.holdout.new] = 0
         for turn in count():
             key = subkey(settings.random_state, epoch, turn)
             examples = Examples.draw(self._histories, self._share, self._targets, key)
@@ -84,18 +102,29 @@ class Recommending:
 
     def validate(self) -> float | None:
         """Rank each validation user's held-out items among all items, or among a large sample of them."""
-        if not (held_out := self._held_out):
+        if self.view is self._whole or not self.holdout.last:
             return None
+        held_out = self.holdout.last.take(np.arange(min(len(self.holdout.last), _VALIDATION_USERS)))
         items = len(self.view.inputs)
         sample = generator(self._settings.random_state, "rivals").choice(items, min(items, _VALIDATION_ITEMS), False)
         parts = held_out.queries(self._settings.history), held_out.targets(), held_out.around(1000, 0)
         rows, joined = Bags.joined(parts).reindexed(sample)
         queries, truth, seen = (joined.take(part) for part in np.arange(len(joined)).reshape(3, -1))
+        if not self.popular_figure:
+            degrees, ones = self.view.adjacency.degrees(rows).astype(np.float32), np.ones((len(seen), 1), np.float32)
+            self.popular_figure = ndcg(top_k(ones, degrees[:, None], K, seen), truth, K)
         vectors = self.view.sampled_outputs(self._network, rows)
-        return ndcg(top_k(user_vectors(queries, vectors, self.taste), vectors, _K, seen), truth, _K)
+        return ndcg(top_k(user_vectors(queries, vectors, self.taste), vectors, K, seen), truth, K)
+
+    def rehearsal(self) -> Rehearsal:
+        if self._rehearsal is None:
+            taste = None if self.taste is None else self.taste.copy()
+            self._rehearsal = Rehearsal(self.view.edges, self.view.adjacency, self.view.outputs(self._network), taste)
+        return self._rehearsal
 
     def _release(self) -> None:
-        self._held_out = None
+        if self._settings.ranker:
+            self.rehearsal()
         self._train_on(self._whole)
 
     def _train_on(self, view: View) -> None:

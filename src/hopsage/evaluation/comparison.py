@@ -1,0 +1,97 @@
+"""`hopsage.evaluate`."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from hopsage.arrays import Mask
+from hopsage.console import say
+from hopsage.evaluation.contenders import Contender, contenders, contents_of
+from hopsage.evaluation.measures import Spread, accuracy, coverage
+from hopsage.evaluation.result import Evaluation
+from hopsage.evaluation.samples import samples_of
+from hopsage.evaluation.split import Split
+from hopsage.evaluation.trials import Trial, trials
+from hopsage.models.graph import Graph
+from hopsage.models.recommender import Recommender
+from hopsage.models.updating import with_items
+from hopsage.ranking.content import Content
+from hopsage.sampling.block import Bags
+from hopsage.sampling.keys import generator
+from hopsage.settings import whole_number
+from hopsage.tables.layout import Layout
+from hopsage.tables.nodes import NodeTable
+from hopsage.tables.read import Table
+
+if TYPE_CHECKING:
+    from hopsage.models.fitting import Callback
+
+_DEPTH = 1000
+_PAIRS = 50_000
+
+
+def evaluate(
+    interactions: Table, items: Table | None = None, *, k: int = 20, callback: "Callback" = None, **settings: Any
+) -> Evaluation:
+    """Split the interactions, train on one part, and compare each method and baseline on the other.
+
+    Keywords are those of `Recommender`.
+    """
+    layout = {name: settings.pop(name) for name in vars(Layout()) if name in settings}
+    model, k, graph = (
+        Recommender(**settings),
+        whole_number("k", k),
+        Graph.from_interactions(interactions, items, **layout),
+    )
+    seed, tell = model.settings.random_state, say if model.settings.verbose else lambda *_: None
+    split = Split.of(graph, graph.subjects.columns.num_columns > 0, seed)
+    tell(*graph.notes, split.description)
+    model = _trained(model, graph, split.train, callback)
+
+    ranker, random, own = model.catalogue.ranker, generator(seed, "trials"), model.graph.nodes
+    users = own["user"].rows(graph.nodes["user"].ids_of(graph.edges.source[split.test]))
+    answers = own["item"].rows(graph.subjects.ids_of(graph.edges.target[split.test]))
+    contents = contents_of(model.trained, ranker.known.content)
+    methods = contenders(ranker, contents)
+    tell(f"Comparing {len(methods)} methods on {len(answers):,} held-out interactions")
+    rows = [row for trial in trials(ranker.known, users, answers, random) for row in _judged(trial, methods, k)]
+
+    first = random.integers(len(own["item"]), size=_PAIRS)
+    second = (first + random.integers(1, len(own["item"]), size=_PAIRS)) % len(own["item"])
+    spaces = {"embedding": Content(ranker.known.vectors, Bags.nothing(len(own["item"])), 0)} | contents
+    spreads = {name: Spread.of(space.cosines(first, second)) for name, space in spaces.items()}
+    samples = samples_of(model.trained, ranker.known, methods, random)
+    notes = [*graph.notes, split.description, *model.trained.report]
+    return Evaluation(pd.DataFrame(rows), k, model, notes, spreads, samples)
+
+
+def _trained(model: Recommender, graph: Graph, train: Mask, callback: "Callback") -> Recommender:
+    """Items with no training interactions arrive afterwards, so they are not even negatives or part of a vocabulary."""
+    items, edges = graph.subjects, graph.edges.take(train)
+    sold = np.bincount(edges.target, minlength=len(items)) > 0
+    model.fit(graph.limited_to(edges), callback=callback)
+    if sold.all():
+        return model
+    ids = pa.chunked_array([items.ids.values.filter(~sold)])
+    arrivals = NodeTable(ids, items.columns.take(np.flatnonzero(~sold)), "", {}, items.folder)
+    return model.restored(with_items(model.trained, arrivals)[0])
+
+
+def _judged(trial: Trial, methods: dict[str, Contender], k: int) -> list[dict[str, Any]]:
+    rows, depth = [], max(_DEPTH, k + 1)
+    for name, method in methods.items():
+        lists = method(trial.queries, depth, trial.eligible)
+        for group, members in trial.groups.items():
+            truth = trial.truth.where(members[trial.truth.places])
+            if len(cases := np.flatnonzero(truth.sizes)):
+                found = accuracy(lists.take(cases), truth.take(cases), k, depth) | {
+                    "coverage": coverage(lists, members, k)
+                }
+                key = {"task": trial.task, "items": group, "method": name}
+                rows += [
+                    key | {"measure": measure} | asdict(found[measure]) | {"cases": len(cases)} for measure in found
+                ]
+    return rows

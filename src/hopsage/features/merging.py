@@ -1,0 +1,78 @@
+"""New rows among stored ones. The two may have come in different formats, such as CSV and Parquet."""
+
+import json
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hopsage.arrays import Ints, Mask
+from hopsage.errors import HopsageError
+from hopsage.features import tokens
+from hopsage.features.lists import Vectors, is_list
+from hopsage.tables.cells import filled, is_text
+from hopsage.tables.values import as_numbers, as_times
+
+
+def self_contained(column: pa.ChunkedArray, name: str, kind: str | None) -> pa.ChunkedArray:
+    """Typed, if other rows are what tells the meaning of a cell such as 1,234 or 03/04/2024."""
+    if is_text(column) and kind == "date":
+        return pa.chunked_array([pa.array(as_times(column, name))])
+    if is_text(column) and kind == "number" and pc.any(pc.match_substring(column, ",")).as_py():
+        return pa.chunked_array([pa.array(as_numbers(column, name), from_pandas=True)])
+    return column
+
+
+def written_over(
+    stored: pa.ChunkedArray, given: pa.ChunkedArray, rows: Ints, name: str, kind: str | None
+) -> tuple[pa.ChunkedArray, Mask]:
+    """`stored` with `given` at `rows`, and which of those may differ from what was there. `kind` is the feature's."""
+    try:
+        both = _joined(stored, _like(stored.type, self_contained(given, name, kind), name, kind))
+    except pa.ArrowException:
+        raise HopsageError(f"Column {name!r} held {stored.type} in training, and now holds {given.type}.") from None
+    places = np.arange(len(stored))
+    places[rows] = len(stored) + np.arange(len(rows))
+    before, after = both.take(rows), both[len(stored) :]
+    same = pc.and_(before.is_null(), after.is_null())
+    if before.equals(after):
+        same = pa.array(np.ones(len(rows), np.bool_))
+    elif not pa.types.is_nested(both.type):
+        same = pc.coalesce(pc.equal(before, after), same)
+    return both.take(places), ~np.asarray(same)
+
+
+def _like(stored: pa.DataType, given: pa.ChunkedArray, name: str, kind: str | None) -> pa.ChunkedArray:
+    if given.null_count == len(given):
+        return pa.chunked_array([pa.nulls(len(given), stored)])
+    if not is_text(given) or stored in (pa.string(), pa.large_string()):
+        return given
+    if kind == "number":
+        return pa.chunked_array([pa.array(as_numbers(given, name), from_pandas=True)])
+    if kind == "vector":
+        return Vectors.read(given, name).lists
+    cells = filled(given).cast(pa.large_string())
+    if is_list(stored):
+        return pa.chunked_array([tokens.split(cells.combine_chunks(), "|")])
+    with suppress(pa.ArrowException):
+        return cells.cast(stored)
+    return given
+
+
+def _joined(*columns: pa.ChunkedArray) -> pa.ChunkedArray:
+    """In a type that holds both, which is text if no other does."""
+    with suppress(pa.ArrowException):
+        return pa.concat_tables([pa.table({"": column}) for column in columns], promote_options="permissive").column(0)
+    if all(is_list(column.type) for column in columns):
+        spelled = [column.cast(pa.large_list(pa.large_string())) for column in columns]
+    else:
+        spelled = [_spelled(column) for column in columns]
+    return pa.chunked_array([chunk for column in spelled for chunk in column.chunks], spelled[0].type)
+
+
+def _spelled(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if is_list(column.type):
+        cells = (cell if cell is None else json.dumps(cell, default=str) for cell in column.to_pylist())
+        column = pa.chunked_array([pa.array(cells, pa.large_string())])
+    return column.cast(pa.large_string())

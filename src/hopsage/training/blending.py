@@ -1,0 +1,59 @@
+"""Teaching the blend's two scorers, on interactions that neither the vectors nor the graph had seen."""
+
+import numpy as np
+import torch
+
+from hopsage.ranking.knowledge import Knowledge
+from hopsage.ranking.methods import Ranker, Request
+from hopsage.ranking.metrics import ndcg
+from hopsage.ranking.scorer import Scorer
+from hopsage.sampling.holdout import Holdout
+from hopsage.sampling.keys import generator
+from hopsage.training.lessons import Lessons, for_you_questions, new_item_questions, related_questions
+from hopsage.training.optimizer import Adam
+
+_UNITS, _BATCH, _RATE = 64, 128, 0.01
+_EPOCHS, _MOST_STEPS = 10, 1000
+_FEWEST = 30
+"""Lessons. With fewer, the fixed weights are the better guess."""
+_JUDGED_SHARE, _MOST_JUDGED = 0.15, 2000
+
+
+def teach_blend(known: Knowledge, holdout: Holdout, seed: int, k: int) -> tuple[Scorer, Scorer, dict[str, float]]:
+    """The scorers of for-you and related lists, and some methods' NDCG on users whom the first did not learn from."""
+    random, questions = generator(seed, "blend"), for_you_questions(known, holdout)
+    spare = min(int(len(questions.truth) * _JUDGED_SHARE), _MOST_JUDGED)
+    judged, taught = map(questions.take, np.split(np.arange(len(questions.truth)), [spare]))
+    lessons = Lessons.of(known, taught, random)
+    if holdout.new.any():
+        lessons = lessons.followed_by(Lessons.of(known, new_item_questions(known, holdout, random), random))
+    for_you = fit_scorer(lessons, random)
+    related = fit_scorer(Lessons.of(known, related_questions(known, holdout, random), random), random)
+    ranker, methods = Ranker(known, for_you, related, 0), ("blend", "embedding", "popular") if spare else ()
+    lists = {method: ranker.lists(judged.queries, Request(k, method)).items for method in methods}
+    return for_you, related, {method: ndcg(lists[method], judged.truth, k) for method in lists}
+
+
+def fit_scorer(lessons: Lessons, random: np.random.Generator) -> Scorer:
+    """By softmax over each question's candidates. It starts as the fixed weights. More lessons get more steps."""
+    prior, count = Scorer.untrained(), len(lessons.credits)
+    if count < _FEWEST:
+        return prior
+    sample = lessons.signals[:5000][lessons.present[:5000]]
+    typical, spread = sample.mean(0, np.float64).astype(np.float32), sample.std(0)
+    scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-3)  # a constant teaches nothing
+    signals, credits = torch.from_numpy((lessons.signals - typical) * scale), torch.from_numpy(lessons.credits)
+    absent = torch.from_numpy(~lessons.present)
+
+    starts = prior.direct * spread, *(random.normal(0, 0.12, shape) for shape in ((len(scale), _UNITS), _UNITS, _UNITS))
+    direct, hidden, biases, outputs = weights = [
+        torch.tensor(start, dtype=torch.float32, requires_grad=True) for start in starts
+    ]
+    optimizer, steps = Adam((weight, 1) for weight in weights), min(_EPOCHS * count // _BATCH + 20, _MOST_STEPS)
+    for step, some in enumerate(torch.from_numpy(random.integers(count, size=(steps, _BATCH)))):
+        batch = signals[some].flatten(0, 1)
+        scores = (batch @ direct + torch.addmm(biases, batch, hidden).relu_() @ outputs).view(_BATCH, -1)
+        loss = -(scores.masked_fill(absent[some], -1e4).log_softmax(1) * credits[some]).sum() / _BATCH
+        optimizer.step(loss, _RATE * (1 - step / steps))
+    learned = [weight.detach().numpy() for weight in weights]
+    return Scorer(learned[0] * scale, learned[1] * scale[:, None], learned[2], learned[3], typical)

@@ -1,0 +1,94 @@
+"""What the blend's scorers learn from: candidates for held-out questions, with their signals and right answers."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from hopsage.arrays import Floats, Ints, Mask
+from hopsage.ranking.blend import NEAREST, nearest, with_candidates
+from hopsage.ranking.knowledge import Knowledge, Queries
+from hopsage.ranking.signals import SIGNALS
+from hopsage.sampling.block import Bags
+from hopsage.sampling.holdout import Holdout
+
+_KEPT = 64
+_STRAYS = 8
+"""Random items among the candidates. A narrow filter makes any item one, so the scorer must have seen the like."""
+_MOST_PAIRS, _MOST_NEW = 20_000, 6000
+
+
+@dataclass(frozen=True)
+class Questions:
+    queries: Queries
+    truth: Bags
+    eligible: Mask | None = None
+
+    def take(self, some: Ints) -> Self:
+        return replace(self, queries=self.queries.take(some), truth=self.truth.take(some))
+
+
+def for_you_questions(known: Knowledge, holdout: Holdout) -> Questions:
+    questions = Questions(known.of_users(len(known.vectors) + holdout.last.users), holdout.last.targets())
+    return questions.take(np.flatnonzero(questions.queries.items.sizes))
+
+
+def new_item_questions(known: Knowledge, holdout: Holdout, random: np.random.Generator) -> Questions:
+    truth = holdout.new_items()
+    users = random.permutation(np.flatnonzero(truth.sizes))[:_MOST_NEW]
+    questions = Questions(known.of_users(len(known.vectors) + users), truth.take(users), holdout.new)
+    return questions.take(np.flatnonzero(questions.queries.items.sizes))
+
+
+def related_questions(known: Knowledge, holdout: Holdout, random: np.random.Generator) -> Questions:
+    """With times, each held-out item is the answer for the one before it. With none, all are, for one of the rest."""
+    targets = holdout.last.targets()
+    runs = holdout.last.around(1, targets.sizes.max())
+    if known.edges.time is None:
+        return Questions(known.of_items(runs.places[runs.ranks == 0]), targets)
+    before = runs.places[runs.ranks < np.repeat(targets.sizes, runs.sizes)]
+    chosen = random.permutation(len(before))[:_MOST_PAIRS]
+    return Questions(known.of_items(before[chosen]), Bags.each(targets.places[chosen]))
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """For each question whose candidates hold a right answer: those answers, and a sample of the other candidates."""
+
+    signals: Floats
+    """[questions, candidates, signals]"""
+    present: Mask
+    credits: Floats
+    """What each candidate is worth: 0 if it is wrong, and less for each if a question has many right answers."""
+
+    @classmethod
+    def of(cls, known: Knowledge, questions: Questions, random: np.random.Generator) -> Self:
+        queries, truth, count = questions.queries, questions.truth, len(known.vectors)
+        given = nearest(known, queries, NEAREST, queries.items, questions.eligible)
+        strays = random.choice(
+            count if questions.eligible is None else np.flatnonzero(questions.eligible), (len(given), _STRAYS)
+        )
+        barred = _among(strays, queries.items, count) | (strays[..., None] == given[:, None]).any(2)
+        given, key = np.hstack([given, np.where(barred, -1, strays)]), random.integers(2**62)
+        shape = len(given), _KEPT
+        lessons = cls(
+            np.empty((*shape, len(SIGNALS)), np.float32), np.empty(shape, np.bool_), np.empty(shape, np.float32)
+        )
+
+        def keep(part: slice, items: Ints, signals: Floats) -> None:
+            own, lines = truth.take(np.arange(part.start, part.stop)), np.arange(len(items))[:, None]
+            right, draws = _among(items, own, count), np.random.default_rng([key, part.start]).random(items.shape)
+            kept = lines, np.argpartition(draws - right + 2 * (items < 0), _KEPT)[:, :_KEPT]
+            lessons.signals[part], lessons.present[part] = signals[kept], items[kept] >= 0
+            lessons.credits[part] = right[kept] / np.sqrt(own.sizes)[:, None]
+
+        with_candidates(known, queries, given, queries.items, questions.eligible, keep)
+        return cls(*(array[lessons.credits.any(1)] for array in vars(lessons).values()))
+
+    def followed_by(self, more: Self) -> Self:
+        return type(self)(*map(np.concatenate, zip(vars(self).values(), vars(more).values(), strict=True)))
+
+
+def _among(items: Ints, bags: Bags, count: int) -> Mask:
+    """Whether each of `items`, [bags, any], is in its own line's bag."""
+    return np.isin(np.arange(len(items))[:, None] * count + items, bags.owners * count + bags.places) & (items >= 0)

@@ -1,0 +1,108 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import hopsage
+from hopsage import HopsageError
+
+NEW = range(100, 120)
+
+
+@pytest.fixture(scope="module")
+def saved(fit, items, tmp_path_factory):
+    path = tmp_path_factory.mktemp("updating") / "model"
+    fit(items=items[:100].assign(stock=1), metadata="stock", max_steps=40).save(path)
+    return path
+
+
+@pytest.fixture
+def model(saved):
+    return hopsage.load(saved)
+
+
+@pytest.mark.parametrize("method", ["blend", "embedding", "content"])
+def test_new_items_are_recommended_from_their_features(model, items, method):
+    model.update(items=items[100:])
+    for lists in model.recommend(k=3, among=NEW, method=method), model.similar_items(NEW, k=3, method=method):
+        assert (lists.iloc[:, 0] % 4 == lists["item_id"] % 4).mean() > 0.8
+
+
+def test_adding_items_changes_nothing_else(model, items, vectors):
+    ask = lambda: [model.recommend(among=range(100), method=method) for method in ("blend", "embedding", "walk")]  # noqa: E731
+    before, lists = vectors(model), ask()
+    model.update(items=items)
+    assert vectors(model)[:100].equals(before)
+    assert all(new.equals(old) for new, old in zip(ask(), lists, strict=True))
+
+
+def test_an_item_gets_the_vector_that_it_would_have_had_in_training(fit, items, vectors):
+    model = fit(items=items, precision="fp32").update(items=items[100:].assign(item_id=range(200, 220)))
+    np.testing.assert_allclose(vectors(model).loc[200:], vectors(model).loc[NEW], atol=1e-5)
+
+
+def test_some_columns_of_known_items_can_change(model, vectors):
+    before = vectors(model)
+    model.update(items=pd.DataFrame({"item_id": [3, 4], "Stock": [0, 0]}))
+    assert vectors(model).equals(before)
+    model.update(items=pd.DataFrame({"item_id": [4, 8], "department": ["music", "wool"]}))
+    assert before.index[(vectors(model) != before).any(axis=1)].tolist() == [4]
+    assert model.recommend_for([], where={"stock": 0, "department": "music", "price": 4.5})["item_id"].tolist() == [4]
+
+
+def test_an_updated_model_is_saved_whole(model, items, tmp_path):
+    model.update(items=items[100:].assign(item_id=[f"new{n}" for n in NEW])).save(tmp_path / "model")
+    assert hopsage.load(tmp_path / "model").recommend(k=120).equals(model.recommend(k=120))
+    assert model.similar_items(["new100", 7], k=1)["query_item_id"].tolist() == ["new100", "7"]
+
+
+def every_kind(ids):
+    ids = np.array(ids)
+    return pd.DataFrame(
+        {
+            "item_id": ids,
+            "price": ids % 7 + 0.5,
+            "brand_id": ids % 5,
+            "sale": ids % 2 == 0,
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(ids * 9, "D"),
+            "tags": [[f"a{n % 3}", f"b{n % 4}"] for n in ids],
+            "vector": [[n % 3 / 2, n % 5 / 4, 0.5] for n in ids.tolist()],
+        }
+    )
+
+
+@pytest.mark.parametrize("formats", [("csv", "parquet"), ("parquet", "csv")])
+def test_new_items_may_come_in_another_format(fit, vectors, tmp_path, formats):
+    for name, table in ("old", every_kind(range(100))), ("new", every_kind(range(2)).assign(item_id=[100, 101])):
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+        table.to_parquet(tmp_path / f"{name}.parquet")
+    same, mixed = (fit(items=tmp_path / f"old.{formats[0]}").update(items=tmp_path / f"new.{end}") for end in formats)
+    assert vectors(mixed).equals(vectors(same))
+    assert 101 in mixed.recommend_for([], k=200, where={"tags": "b1", "price": 1.5, "brand_id": 1})["item_id"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [({"item_id": [500], "colour": ["red"]}, "colour.*department"), ({"item_id": [500], "price": ["dear"]}, "price")],
+)
+def test_a_bad_table_is_refused_and_changes_nothing(model, table, words):
+    with pytest.raises(HopsageError, match=words):
+        model.update(items=pd.DataFrame(table))
+    assert len(model.embeddings()) == 100
+
+
+def test_items_alone_give_a_model_that_lists_by_content(items, tmp_path):
+    hopsage.Recommender(verbose=False).fit(items=items[:100].drop(columns="tags")).save(tmp_path / "model")
+    model = hopsage.load(tmp_path / "model").update(items=items[100:])
+    for method in None, "embedding":
+        lists = model.similar_items(k=5, method=method)
+        assert set(lists["source"]) == {method or "content"}
+        assert (lists["query_item_id"] % 4 == lists["item_id"] % 4).all()
+    assert set(model.recommend_for([1, 5], k=9)["item_id"] % 4) == {1}
+    assert model.recommend(["anyone"], k=2)["source"].tolist() == ["popular"] * 2
+    assert model.recommend().empty
+    assert model.embeddings("users").empty
+
+
+def test_items_with_nothing_to_go_by_are_refused():
+    with pytest.raises(HopsageError, match="image_model"):
+        hopsage.Recommender().fit(items=pd.DataFrame({"item_id": [1, 2], "photo": ["1.jpg", "2.jpg"]}))
