@@ -41,7 +41,7 @@ class Settings(BaseModel):
         "late", description="How layers are joined."
     )
     dropout: float = Field(0.0, ge=0, lt=1, description="The share of each layer's outputs that training zeroes.")
-    token_dropout: float = Field(0.0, ge=0, lt=1, description="The share of words and tags that training hides.")
+    token_dropout: float = Field(0.4, ge=0, lt=1, description="The share of words and tags that training hides.")
     sampler: Literal["uniform", "weighted", "walk", "custom"] | Callable[..., Any] = Field(
         "walk", description="How neighbours are chosen. One of: uniform, weighted, walk."
     )

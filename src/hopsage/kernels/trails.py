@@ -24,7 +24,7 @@ _FLOOR = np.float32(1e-20)  # keeps a fading sum out of the slow denormal range
 class Met(NamedTuple):
     """The rows that a query has met, numbered in that order. It is emptied after each query, and stays in the cache."""
 
-    table: Ints
+    table: Array
     numbers: Array
     """For each slot of `table`."""
     slots: Array
@@ -52,7 +52,7 @@ def follow_trails(
     """
     glances, most_users, entries, longest = budgets
     most = np.diff(offsets).max()
-    users, met = _room_for(glances + most, 1), _room_for(entries + longest + most, TRAILS)
+    users, met = _room_for(links, glances + most, 1), _room_for(links, entries + longest + most, TRAILS)
     peers, likeness = np.empty(most_users, np.int64), np.empty(most_users, np.float32)
     line, gains = np.empty(longest, np.int32), np.zeros(TRAILS, np.float32)
     scores = np.empty(items.shape[1] - given, np.float32)
@@ -65,6 +65,9 @@ def follow_trails(
         for peer in range(len(peers)):
             if peers[peer] < 0 or left <= 0:
                 break
+            _, start, degree = locate(links, max(peers[min(peer + 2, len(peers) - 1)], 0))
+            for at in range(start, start + min(degree, 64), 16):
+                prefetch(links.base.neighbors, at)
             patched, start, degree = locate(links, peers[peer])
             length, left = 0, left - min(degree, longest)
             for at in range(start + max(0, degree - longest), start + degree):
@@ -82,10 +85,12 @@ def follow_trails(
 
 
 @kernel
-def _room_for(rows: int, width: int) -> Met:
+def _room_for(links: Links, rows: int, width: int) -> Met:
     size = slots_for(rows)
     numbers, slots, stamps = np.empty(size, np.int32), np.empty(rows, np.int32), np.empty(rows, np.int32)
-    return Met(np.full(size, -1, np.int64), numbers, slots, stamps, np.empty((rows, width), np.float32))
+    return Met(
+        np.full(size, -1, links.base.neighbors.dtype), numbers, slots, stamps, np.empty((rows, width), np.float32)
+    )
 
 
 @inline

@@ -45,6 +45,7 @@ SIGNALS = (
     Signal("trend, long"),
     Signal("popularity"),
     Signal("new item"),
+    Signal("embedding, if new"),
     Signal("history length"),
     Signal("history focus"),
 )
@@ -88,8 +89,9 @@ class Evidence:
         items = np.hstack([given, np.empty((len(given), walked), np.int64)])
         trails = self._trails(items, given.shape[1], rules)
         users, mean = self.known.users_of[items].astype(np.float32), pooled(self.even, self.known.vectors)
-        about = [np.log1p(users), users == 0, np.log(self.even.sizes)[:, None], np.linalg.norm(mean, axis=1)[:, None]]
         parts = self._embeddings(items, mean), trails, self._content(items), self._trends(items)
+        about = [np.log1p(users), users == 0, (users == 0) * parts[0][..., 0]]
+        about += [np.log(self.even.sizes)[:, None], np.linalg.norm(mean, axis=1)[:, None]]
         return items, np.concatenate([*parts, np.stack(np.broadcast_arrays(*about), 2)], 2, dtype=np.float32)
 
     def _embeddings(self, items: Ints, mean: Floats) -> Floats:

@@ -1,5 +1,7 @@
 """Teaching the blend's two scorers, on interactions that neither the vectors nor the graph had seen."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
@@ -7,6 +9,7 @@ from hopsage.ranking.knowledge import Knowledge
 from hopsage.ranking.methods import Ranker, Request
 from hopsage.ranking.metrics import ndcg
 from hopsage.ranking.scorer import Scorer
+from hopsage.ranking.signals import SIGNALS
 from hopsage.sampling.holdout import Holdout
 from hopsage.sampling.keys import generator
 from hopsage.training.lessons import Lessons, for_you_questions, new_item_questions, related_questions
@@ -16,6 +19,7 @@ _UNITS, _BATCH, _RATE = 64, 128, 0.01
 _EPOCHS, _MOST_STEPS = 10, 1000
 _FEWEST = 30
 """Lessons. With fewer, the fixed weights are the better guess."""
+_LEAN = 5
 _JUDGED_SHARE, _MOST_JUDGED = 0.15, 2000
 
 
@@ -27,7 +31,7 @@ def teach_blend(known: Knowledge, holdout: Holdout, seed: int, k: int) -> tuple[
     lessons = Lessons.of(known, taught, random)
     if holdout.new.any():
         lessons = lessons.followed_by(Lessons.of(known, new_item_questions(known, holdout, random), random))
-    for_you = fit_scorer(lessons, random)
+    for_you = _cautious_of_new(fit_scorer(lessons, random), lessons)
     related = fit_scorer(Lessons.of(known, related_questions(known, holdout, random), random), random)
     ranker, methods = Ranker(known, for_you, related, 0), ("blend", "embedding", "popular") if spare else ()
     lists = {method: ranker.lists(judged.queries, Request(k, method)).items for method in methods}
@@ -57,3 +61,15 @@ def fit_scorer(lessons: Lessons, random: np.random.Generator) -> Scorer:
         optimizer.step(loss, _RATE * (1 - step / steps))
     learned = [weight.detach().numpy() for weight in weights]
     return Scorer(learned[0] * scale, learned[1] * scale[:, None], learned[2], learned[3], typical)
+
+
+def _cautious_of_new(scorer: Scorer, lessons: Lessons) -> Scorer:
+    """Lessons on new items come from few of them, and fit those too well. So for such items, lean on the embedding.
+
+    A typical right answer among them keeps its score, and so its place among the other items.
+    """
+    new, embedding = map([signal.name for signal in SIGNALS].index, ("new item", "embedding, if new"))
+    right, direct = lessons.signals[(lessons.credits > 0) & (lessons.signals[..., new] > 0)], scorer.direct.copy()
+    if len(right):
+        direct[[new, embedding]] += np.float32([-_LEAN * right[:, embedding].mean(), _LEAN])
+    return replace(scorer, direct=direct)
