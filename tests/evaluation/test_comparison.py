@@ -15,7 +15,7 @@ def figures(evaluation, task, items, measure):
 
 def test_every_method_gets_every_measure_with_an_interval(evaluation):
     table = evaluation.table
-    assert list(table) == ["task", "items", "method", "measure", "value", "low", "high", "cases"]
+    assert list(table) == ["task", "items", "method", "measure", "value", "low", "high", "users"]
     assert list(table["method"].unique()) == METHODS
     assert list(table["items"].unique()) == ["all", "head", "middle", "tail", "new"]
     assert len(table) == 2 * 5 * len(METHODS) * 6
@@ -45,15 +45,23 @@ def test_item_knn_and_popularity_match_a_plain_computation(evaluation, shop):
     before = sales["time"] * 10**6 <= evaluation.model.graph.edges.time.max()
     had = pd.crosstab(sales["user_id"][before], sales["item_id"][before]).reindex(columns=range(200), fill_value=0)
     unit = (had / np.sqrt(had.sum().clip(1))).to_numpy()
-    last, following = (
-        sales[before].groupby("user_id")["item_id"].last(),
-        sales[~before].groupby("user_id")["item_id"].first(),
-    )
-    cases = pd.concat([last, following], axis=1, join="inner").to_numpy()
+    sales["query"] = sales.groupby("user_id")["item_id"].shift()
+    cases = sales[~before].dropna().astype(int)
     for method, scores in ("item-kNN", unit.T @ unit), ("popular", np.tile(had.sum() * 1.0, (200, 1))):
         np.fill_diagonal(scores, -1)
-        ranks = np.array([np.sum(scores[query] >= scores[query, answer] - 1e-6) for query, answer in cases])
-        assert figures(evaluation, "related", "all", "MRR")[method] == pytest.approx(np.mean(1 / ranks), rel=0.03)
+        rows = scores[cases["query"]]
+        cases["rank"] = (rows >= scores[cases["query"], cases["item_id"]][:, None] - 1e-6).sum(1)
+        expected = (1 / cases["rank"]).groupby(cases["user_id"]).mean().mean()
+        assert figures(evaluation, "related", "all", "MRR")[method] == pytest.approx(expected, rel=0.03)
+
+
+def test_users_who_arrive_after_the_cut_are_tested_as_visitors(shop):
+    sales = pd.read_csv(shop / "sales.csv").query("item_id < 180")
+    found = hopsage.evaluate(sales.assign(time=1_600_000_000 + sales["user_id"]), hidden=16, max_steps=40)
+    assert 55 < found.table["users"][0] < 65
+    assert (
+        figures(found, "for you", "all", "recall")["blend"] > 3 * figures(found, "for you", "all", "recall")["popular"]
+    )
 
 
 def test_on_random_data_no_method_beats_chance():
@@ -73,3 +81,11 @@ def test_a_report_is_refused_a_bad_name(evaluation, tmp_path, name):
     with pytest.raises(hopsage.HopsageError, match=r"report\."):
         evaluation.save(tmp_path / name)
     assert not list(tmp_path.iterdir())
+
+
+def test_the_lists_judged_are_those_that_are_served(shop):
+    sales = pd.read_csv(shop / "sales.csv")
+    found = hopsage.evaluate(sales, k=5, hidden=8, max_steps=3)
+    later = sales[sales["time"] * 10**6 > found.model.graph.edges.time.max()]
+    hits = found.model.recommend(k=5).merge(later)["user_id"].nunique()
+    assert figures(found, "for you", "all", "hit rate")["blend"] == pytest.approx(hits / later["user_id"].nunique())

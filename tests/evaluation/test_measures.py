@@ -27,7 +27,7 @@ def test_measures_are_those_of_the_worst_order_that_the_scores_allow(seed, level
     # The lists put right answers first among equals, as a lucky tie-break would.
     right = np.array([np.isin(np.arange(250), answers) for answers in truth])
     lists = np.lexsort((~right, -scores))[:, :depth]
-    found = accuracy(bags(lists, np.take_along_axis(scores, lists, 1)), bags(truth), k, depth)
+    found = accuracy(bags(lists, np.take_along_axis(scores, lists, 1)), bags(truth), np.arange(6), k, depth)
 
     cases = []
     for line, wanted, listed in zip(scores, right, lists, strict=True):

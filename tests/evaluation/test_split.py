@@ -17,12 +17,11 @@ def parts(seed, timed, with_new=False):
 
 
 @given(st.integers(0, 99), st.booleans(), st.booleans())
-def test_no_pair_is_on_both_sides_and_every_tested_user_has_a_history(seed, timed, with_new):
+def test_no_pair_is_on_both_sides(seed, timed, with_new):
     train, test = parts(seed, timed, with_new)
     assert len(test) > 25
     assert train.merge(test, on=["user_id", "item_id"]).empty
     assert not test.duplicated(["user_id", "item_id"]).any()
-    assert test["user_id"].isin(train["user_id"]).all()
 
 
 @given(st.integers(0, 99))

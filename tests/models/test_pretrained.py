@@ -156,3 +156,9 @@ def test_a_missing_extra_says_what_to_install(models, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(HopsageError, match=r"hopsage\[text\]"):
         hopsage.Recommender(text_model=models / "text").fit(items=pd.DataFrame({"id": [1, 2], "title": ["a b", "c d"]}))
+
+
+def test_a_photo_that_is_out_of_reach_keeps_its_vector(models, photos):
+    model = hopsage.Recommender(image_model=models / "image").fit(items=(path := photos(range(8))))
+    before = model.similar_items()
+    assert model.update(items=pd.read_csv(path)).similar_items().equals(before)

@@ -106,3 +106,18 @@ def test_items_alone_give_a_model_that_lists_by_content(items, tmp_path):
 def test_items_with_nothing_to_go_by_are_refused():
     with pytest.raises(HopsageError, match="image_model"):
         hopsage.Recommender().fit(items=pd.DataFrame({"item_id": [1, 2], "photo": ["1.jpg", "2.jpg"]}))
+
+
+def test_a_model_with_no_features_takes_new_ids_and_says_that_it_knows_nothing_of_them(fit, capsys):
+    model = fit().update(items=pd.DataFrame({"item_id": [500, 3]}), verbose=True)
+    assert "no features" in capsys.readouterr().err
+    assert np.isfinite(model.recommend([0], among=[500])["score"]).tolist() == [True]
+
+
+@pytest.mark.parametrize("join", [list, "|".join, ";".join, ",".join], ids=["list", "bar", "semicolon", "comma"])
+def test_one_changed_list_of_tags_moves_one_item(fit, vectors, join):
+    table = every_kind(range(100))[["item_id", "tags"]]
+    before = vectors(model := fit(items=table))
+    cells = [join(["a1", "b1"]), join(["a0", "b3"])]
+    model.update(items=pd.DataFrame({"item_id": [1, 2], "tags": cells}))
+    assert before.index[(vectors(model) != before).any(axis=1)].tolist() == [2]

@@ -1,6 +1,6 @@
 """`hopsage.evaluate`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -52,12 +52,15 @@ def evaluate(
     model = _trained(model, graph, split.train, callback)
 
     ranker, random, own = model.catalogue.ranker, generator(seed, "trials"), model.graph.nodes
-    users = own["user"].rows(graph.nodes["user"].ids_of(graph.edges.source[split.test]))
+    tested, owners = np.unique(graph.edges.source[split.test], return_inverse=True)
+    users = own["user"].places(graph.nodes["user"].ids_of(tested), "skip")
     answers = own["item"].rows(graph.subjects.ids_of(graph.edges.target[split.test]))
+    later = Bags.each(owners).transposed(len(tested))
+    users, later = np.where(users < 0, -1, own["user"].start + users), replace(later, places=answers[later.places])
     contents = contents_of(model.trained, ranker.known.content)
     methods = contenders(ranker, contents)
     tell(f"Comparing {len(methods)} methods on {len(answers):,} held-out interactions")
-    rows = [row for trial in trials(ranker.known, users, answers, random) for row in _judged(trial, methods, k)]
+    rows = [row for trial in trials(ranker.known, users, later, random) for row in _judged(trial, methods, k)]
 
     first = random.integers(len(own["item"]), size=_PAIRS)
     second = (first + random.integers(1, len(own["item"]), size=_PAIRS)) % len(own["item"])
@@ -76,22 +79,24 @@ def _trained(model: Recommender, graph: Graph, train: Mask, callback: "Callback"
     if sold.all():
         return model
     ids = pa.chunked_array([items.ids.values.filter(~sold)])
-    arrivals = NodeTable(ids, items.columns.take(np.flatnonzero(~sold)), "", {}, items.folder)
+    arrivals = NodeTable(ids, items.columns_at(np.flatnonzero(~sold)), "", {}, items.folder)
     return model.restored(with_items(model.trained, arrivals)[0])
 
 
 def _judged(trial: Trial, methods: dict[str, Contender], k: int) -> list[dict[str, Any]]:
-    rows, depth = [], max(_DEPTH, k + 1)
+    """Asked for a deep list, the blend ranks more candidates. So the top `k` is judged on a list of its own."""
+    rows, depths = [], (k + 1, max(_DEPTH, k + 1))
     for name, method in methods.items():
-        lists = method(trial.queries, depth, trial.eligible)
+        lists, deep = (method(trial.queries, depth, trial.eligible) for depth in depths)
         for group, members in trial.groups.items():
             truth = trial.truth.where(members[trial.truth.places])
             if len(cases := np.flatnonzero(truth.sizes)):
-                found = accuracy(lists.take(cases), truth.take(cases), k, depth) | {
-                    "coverage": coverage(lists, members, k)
-                }
+                found, whole = (
+                    accuracy(some.take(cases), truth.take(cases), trial.users[cases], k, depth)
+                    for some, depth in zip((lists, deep), depths, strict=True)
+                )
+                found |= {measure: whole[measure] for measure in whole if "MRR" in measure}
+                found["coverage"], users = coverage(lists, members, k), len(np.unique(trial.users[cases]))
                 key = {"task": trial.task, "items": group, "method": name}
-                rows += [
-                    key | {"measure": measure} | asdict(found[measure]) | {"cases": len(cases)} for measure in found
-                ]
+                rows += [key | {"measure": measure} | asdict(found[measure]) | {"users": users} for measure in found]
     return rows

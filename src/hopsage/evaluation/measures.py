@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from hopsage.arrays import Array, Mask
+from hopsage.arrays import Array, Ints, Mask
 from hopsage.ranking.metrics import hits_in, ndcgs
 from hopsage.sampling.block import Bags
 
@@ -47,8 +47,8 @@ def at_worst(lists: Bags, truth: Bags, depth: int) -> Bags:
     return Bags(lists.offsets, lists.places[order], lists.weights[order]).where(~lost[order])
 
 
-def accuracy(lists: Bags, truth: Bags, k: int, depth: int) -> dict[str, Estimate]:
-    """Each list needs a right answer. A reciprocal rank is that of its first, or 0 if that lies beyond the list."""
+def accuracy(lists: Bags, truth: Bags, users: Ints, k: int, depth: int) -> dict[str, Estimate]:
+    """Means over `users`. Each list needs a right answer. A reciprocal rank is that of its first, or else 0."""
     lists = at_worst(lists, truth, depth)
     hits, first = hits_in(lists, truth), np.full(len(lists), np.inf)
     np.minimum.at(first, lists.owners[hits], lists.ranks[hits] + 1)
@@ -59,7 +59,8 @@ def accuracy(lists: Bags, truth: Bags, k: int, depth: int) -> dict[str, Estimate
         "MRR": 1 / first,
         "scaled MRR": 1 / np.ceil(first / 100),
     }
-    return {name: Estimate.mean_of(values) for name, values in cases.items()}
+    _, owners, counts = np.unique(users, return_inverse=True, return_counts=True)
+    return {name: Estimate.mean_of(np.bincount(owners, values) / counts) for name, values in cases.items()}
 
 
 def coverage(lists: Bags, items: Mask, k: int) -> Estimate:

@@ -21,7 +21,7 @@ _AT_K = ("hit rate", "recall", "NDCG", "coverage")
 @dataclass(frozen=True, repr=False)
 class Evaluation:
     table: pd.DataFrame
-    """task, items, method, measure, value, low, high, cases. `low` and `high` bound a 95% confidence interval."""
+    """task, items, method, measure, value, low, high, users. `low` and `high` bound a 95% confidence interval."""
     k: int
     model: Recommender
     """Trained on the training part alone."""
@@ -33,13 +33,17 @@ class Evaluation:
         """For each task: every measure over all items, then NDCG by kind of item."""
         parts = []
         for task, rows in self.table.groupby("task", sort=False):
-            margins = ((rows["high"] - rows["low"]) / 2).map(" ±{:.4f}".format)
+            margins = (rows["high"] - rows["value"]).clip(lower=rows["value"] - rows["low"]).map(" ±{:.4f}".format)
             rows = rows.assign(
                 cell=rows["value"].map("{:.4f}".format) + margins, measure=rows["measure"].map(self.named)
             )
             overall = rows["items"] == "all"
             for title, some, across in (
-                (f"{task}: {rows['cases'].iloc[0]:,} cases, with 95% intervals", rows[overall], "measure"),
+                (
+                    f"{task}: {rows['users'].iloc[0]:,} users, with the wider side of each 95% interval",
+                    rows[overall],
+                    "measure",
+                ),
                 (
                     f"{task}: NDCG@{self.k} by the item's popularity",
                     rows[~overall & rows["measure"].str.match("NDCG")],

@@ -18,7 +18,7 @@ class Split:
     train: Mask
     """For each edge row."""
     test: Ints
-    """In time order: the first edge row of each pair that training lacks, for users who have a history."""
+    """In time order: the first edge row of each pair that training lacks, for users with a history or two such pairs."""
     description: str
 
     @classmethod
@@ -31,12 +31,14 @@ class Split:
         else:
             order = random.permutation(len(edges))
             train, description = _by_user(graph, pair_of, order, with_new, random)
-        test = order[~np.isin(pair_of, pair_of[train])[order] & np.isin(edges.source, edges.source[train])[order]]
-        if not len(test):
+        test = order[~np.isin(pair_of, pair_of[train])[order]]
+        test = test[np.sort(np.unique(pair_of[test], return_index=True)[1])]
+        users = edges.source[test]
+        if not len(test := test[np.isin(users, edges.source[train]) | (np.bincount(users)[users] > 1)]):
             raise HopsageError(
                 f"There is nothing to test on. {description} No user has both a history and another item after it."
             )
-        return cls(train, test[np.sort(np.unique(pair_of[test], return_index=True)[1])], description)
+        return cls(train, test, description)
 
 
 def _by_time(times: Ints) -> tuple[Mask, str]:

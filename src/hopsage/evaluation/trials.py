@@ -1,6 +1,6 @@
 """The questions that every method is asked, and their right answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from hopsage.arrays import Ints, Mask
 from hopsage.ranking.knowledge import Knowledge, Queries
 from hopsage.sampling.block import Bags
 
-MOST_CASES = 5000
+_MOST_CASES, _PAIRS_A_USER = 5000, 20
 
 
 @dataclass(frozen=True)
@@ -16,30 +16,44 @@ class Trial:
     task: str
     queries: Queries
     truth: Bags
+    users: Ints
+    """A number for each case's user, whose cases are not independent of each other."""
     eligible: Mask | None
     groups: dict[str, Mask]
     """Sets of items. The lists are judged on the right answers within each."""
 
+    def among(self, name: str, items: Mask) -> "Trial":
+        """The cases with a right answer in `items`, which are ranked among themselves."""
+        asked = np.flatnonzero(self.truth.where(items[self.truth.places]).sizes)
+        return Trial(
+            self.task, self.queries.take(asked), self.truth.take(asked), self.users[asked], items, {name: items}
+        )
 
-def trials(known: Knowledge, users: Ints, items: Ints, random: np.random.Generator) -> list[Trial]:
-    """From the test interactions, in order, as rows of the model's graph."""
-    distinct, owners = np.unique(users, return_inverse=True)
-    chosen, by_user = random.permutation(len(distinct))[:MOST_CASES], Bags.each(owners).transposed(len(distinct))
-    truth = Bags(by_user.offsets, items[by_user.places], by_user.weights).take(chosen)
-    histories, new, groups = known.of_users(distinct[chosen]), known.users_of == 0, _bands(known.users_of)
 
-    last = histories.items.offsets[1:] - 1
-    if known.edges.time is None:
-        last = histories.items.offsets[:-1] + random.integers(histories.items.sizes)
-    found = []
-    for task, queries, answers in (
-        ("for you", histories, truth),
-        ("related", known.of_items(histories.items.places[last]), truth.where(truth.ranks == 0)),
-    ):
-        found.append(Trial(task, queries, answers, None, groups))
-        if len(asked := np.flatnonzero(answers.where(new[answers.places]).sizes)):
-            found.append(Trial(task, queries.take(asked), answers.take(asked), new, {"new": new}))
-    return found
+def trials(known: Knowledge, users: Ints, later: Bags, random: np.random.Generator) -> list[Trial]:
+    """`later` holds each user's test items in order. One whose row is -1 is a visitor, and half become their history."""
+    chosen = random.permutation(len(users))[:_MOST_CASES]
+    users, later = users[chosen], later.take(chosen)
+    given = later.ranks < np.repeat((users < 0) * (later.sizes // 2), later.sizes)
+    queries, truth, groups = known.of_users(users), later.where(~given), _bands(known.users_of)
+    queries = replace(queries, items=queries.items.beside(later.where(given)))
+    for_you = Trial("for you", queries, truth, np.arange(len(users)), None, groups)
+
+    history = queries.items
+    last = (
+        history.offsets[1:] - 1
+        if known.edges.time is not None
+        else history.offsets[:-1] + random.integers(history.sizes)
+    )
+    runs = truth.led_by(history.places[last], np.ones(len(last)))
+    before = runs.places[runs.ranks < np.repeat(truth.sizes, runs.sizes)]
+    pairs = np.lexsort((random.random(len(before)), truth.owners))
+    pairs = pairs[truth.ranks < min(_PAIRS_A_USER, _MOST_CASES // len(users))]
+    related = Trial(
+        "related", known.of_items(before[pairs]), Bags.each(truth.places[pairs]), truth.owners[pairs], None, groups
+    )
+    both = (trial for whole in (for_you, related) for trial in (whole, whole.among("new", known.users_of == 0)))
+    return [trial for trial in both if len(trial.users)]
 
 
 def _bands(users_of: Ints) -> dict[str, Mask]:

@@ -27,7 +27,7 @@ def self_contained(column: pa.ChunkedArray, name: str, kind: str | None) -> pa.C
 def written_over(
     stored: pa.ChunkedArray, given: pa.ChunkedArray, rows: Ints, name: str, kind: str | None
 ) -> tuple[pa.ChunkedArray, Mask]:
-    """`stored` with `given` at `rows`, and which of those may differ from what was there. `kind` is the feature's."""
+    """`stored` with `given` at `rows`, and which of those differ from what was there. `kind` is the feature's."""
     try:
         both = _joined(stored, _like(stored.type, self_contained(given, name, kind), name, kind))
     except pa.ArrowException:
@@ -35,12 +35,13 @@ def written_over(
     places = np.arange(len(stored))
     places[rows] = len(stored) + np.arange(len(rows))
     before, after = both.take(rows), both[len(stored) :]
-    same = pc.and_(before.is_null(), after.is_null())
-    if before.equals(after):
-        same = pa.array(np.ones(len(rows), np.bool_))
-    elif not pa.types.is_nested(both.type):
-        same = pc.coalesce(pc.equal(before, after), same)
-    return both.take(places), ~np.asarray(same)
+    if pa.types.is_nested(both.type):  # Arrow compares such columns only whole, or a cell at a time
+        same = [True] * len(rows) if before.equals(after) else list(map(pa.Scalar.equals, before, after))
+    elif pa.types.is_null(both.type):
+        same = [True] * len(rows)
+    else:
+        same = pc.coalesce(pc.equal(before, after), pc.and_(before.is_null(), after.is_null()))
+    return both.take(places), ~np.asarray(same, np.bool_)
 
 
 def _like(stored: pa.DataType, given: pa.ChunkedArray, name: str, kind: str | None) -> pa.ChunkedArray:
@@ -54,7 +55,8 @@ def _like(stored: pa.DataType, given: pa.ChunkedArray, name: str, kind: str | No
         return Vectors.read(given, name).lists
     cells = filled(given).cast(pa.large_string())
     if is_list(stored):
-        return pa.chunked_array([tokens.split(cells.combine_chunks(), "|")])
+        separator = next((mark for mark in "|;" if pc.any(pc.match_substring(cells, mark)).as_py()), ",")
+        return pa.chunked_array([tokens.split(cells.combine_chunks(), separator)])
     with suppress(pa.ArrowException):
         return cells.cast(stored)
     return given

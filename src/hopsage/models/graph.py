@@ -145,8 +145,7 @@ class Graph:
         for name, own in self.nodes.items():
             first, last = np.searchsorted(kept, [own.start, own.start + len(own)]).tolist()
             places = kept[first:last] - own.start
-            columns = own.columns.take(places) if own.columns.num_columns else conversions.no_columns(len(places))
-            nodes[name] = replace(own, ids=Ids(own.ids.take(places)), start=first, columns=columns)
+            nodes[name] = replace(own, ids=Ids(own.ids.take(places)), start=first, columns=own.columns_at(places))
         source, target = ends.astype(row_type(len(kept)))
         edges = replace(edges, source=source, target=target)
         adjacency = Adjacency.build(edges, len(kept), self.adjacency.directed)

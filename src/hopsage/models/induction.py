@@ -52,7 +52,7 @@ def _network(shape: Shape, settings: Settings, weights: State, vectors: bool) ->
 
 def _inputs(trained: Trained, network: Network, graph: Graph, rows: Ints | None) -> Inputs:
     nodes = graph.subjects
-    inputs = Inputs.of(trained.schema, nodes.columns if rows is None else nodes.columns.take(rows), network.dtype)
+    inputs = Inputs.of(trained.schema, nodes.columns if rows is None else nodes.columns_at(rows), network.dtype)
     rows = np.arange(len(nodes)) if rows is None else rows
     if network.encoder is not None and len(network.encoder.ids):
         known = trained.graph.subjects.ids.find(nodes.ids_of(rows))

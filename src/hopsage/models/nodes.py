@@ -75,6 +75,10 @@ class Nodes:
     def ids_of(self, rows: Ints) -> pa.Array:
         return self.ids.take(rows - self.start)
 
+    def columns_at(self, places: Ints) -> pa.Table:
+        """Arrow's own `take` gives a table with no columns no rows."""
+        return self.columns.take(places) if self.columns.num_columns else no_columns(len(places))
+
     def state(self) -> State:
         return {name: getattr(self, name) for name in ("name", "start", "columns", "id_column")} | self.ids.state()
 

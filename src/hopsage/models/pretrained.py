@@ -43,6 +43,8 @@ def with_embedded(
     for one in plan:
         if (name := match_column(columns.column_names, one.column)) is None:
             continue
+        if pa.types.is_nested(columns[name].type):
+            raise HopsageError(f"Column {name!r} held text in training, and now holds {columns[name].type}.")
         from hopsage.features.pretrained.embedding import embed_cells
         from hopsage.nn.runtime import dtype_for
 

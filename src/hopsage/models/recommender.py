@@ -66,12 +66,14 @@ class Recommender(Model):
         self._trained = learn_recommendations(interactions, self._first, callback)
         return self
 
-    def update(self, *, items: Table, **layout: Any) -> Self:
+    def update(self, *, items: Table | None = None, verbose: bool | None = None, **layout: Any) -> Self:
         """Add new items, which can be recommended at once, or change some columns of known ones. It works in place."""
         trained, given = self.trained, {name: value for name, value in layout.items() if value is not None}
         how = Layout.of(**{"item_col": trained.graph.subjects.id_column} | self._layout | given)
+        if items is None:
+            raise HopsageError("Give update a table of items.")
         self._trained, notes = with_items(trained, read_nodes(items, how, "item"))
-        if self.settings.verbose:
+        if self.settings.verbose if verbose is None else verbose:
             say(*notes)
         return self
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 from hopsage.arrays import Floats, Ints, Mask
 from hopsage.errors import HopsageError
 from hopsage.features.merging import written_over
+from hopsage.features.schema import FeatureSchema
 from hopsage.models.catalogue import Catalogue
 from hopsage.models.graph import Graph
 from hopsage.models.nodes import with_null_rows
@@ -26,11 +27,11 @@ def with_items(trained: Trained, table: NodeTable) -> tuple[Trained, list[str]]:
     schema, before = trained.schema, trained.graph.subjects
     ids, rows = before.ids.extended(table.ids)
     given, notes = with_embedded(table.columns, table.folder, schema.embedded, trained.settings)
-    columns, moved, unused = _merged(with_null_rows(before.columns, len(ids)), given, rows, schema.kinds)
+    columns, moved, unused = _merged(with_null_rows(before.columns, len(ids)), given, rows, schema)
     moving = np.sort(rows[moved | (rows >= len(before))])
     graph = trained.graph.with_items(replace(before, ids=ids, columns=columns))
 
-    fresh, known = Content.of(schema, columns.take(moving)), Catalogue(trained).known
+    fresh, known = Content.of(schema, graph.subjects.columns_at(moving)), Catalogue(trained).known
     places = np.arange(len(ids))
     places[moving] = len(before) + np.arange(len(moving))
     content, users_of = (
@@ -50,15 +51,22 @@ def with_items(trained: Trained, table: NodeTable) -> tuple[Trained, list[str]]:
     return replace(trained, graph=graph, outputs=outputs, extras=extras), notes
 
 
-def _merged(stored: pa.Table, given: pa.Table, rows: Ints, kinds: dict[str, str]) -> tuple[pa.Table, Mask, list[str]]:
+def _merged(stored: pa.Table, given: pa.Table, rows: Ints, schema: FeatureSchema) -> tuple[pa.Table, Mask, list[str]]:
     """The columns afterwards, which of `rows` have other features now, and the given columns that have no place."""
-    moved, unused = np.zeros(len(rows), np.bool_), []
+    kinds, sources = schema.kinds, {one.name: one.column for one in schema.embedded}
+    moved, unused, changed = np.zeros(len(rows), np.bool_), [], dict[str, Mask]()
     for name in given.column_names:
         if (own := match_column(stored.column_names, name)) is None:
             unused.append(name)
             continue
-        column, differs = written_over(stored[own], given[name], rows, own, kinds.get(own))
-        stored, moved = stored.set_column(stored.column_names.index(own), own, column), moved | differs & (own in kinds)
+        written = np.ones(len(rows), np.bool_)
+        if sources.get(own) in changed:  # an image that is out of reach now keeps the vector that its path had
+            written = changed[sources[own]] | np.asarray(given[name].is_valid())
+        column, changed[own] = written_over(
+            stored[own], given[name].filter(written), rows[written], own, kinds.get(own)
+        )
+        stored = stored.set_column(stored.column_names.index(own), own, column)
+        moved[written] |= changed[own] & (own in kinds)
     if kinds and unused and unused == given.column_names:
         raise HopsageError(f"These items have {listed(unused)}, and the model's features are {listed([*kinds])}.")
     return stored, moved, unused
