@@ -18,7 +18,7 @@ class Split:
     train: Mask
     """For each edge row."""
     test: Ints
-    """In time order: the first edge row of each pair that training lacks, for users with a history or two such pairs."""
+    """In time order: the first edge row of each pair that training lacks, for users with a history or two such."""
     description: str
 
     @classmethod

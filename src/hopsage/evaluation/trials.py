@@ -31,7 +31,7 @@ class Trial:
 
 
 def trials(known: Knowledge, users: Ints, later: Bags, random: np.random.Generator) -> list[Trial]:
-    """`later` holds each user's test items in order. One whose row is -1 is a visitor, and half become their history."""
+    """`later` holds each user's test items in order. A row of -1 is a visitor, whose first half is their history."""
     chosen = random.permutation(len(users))[:_MOST_CASES]
     users, later = users[chosen], later.take(chosen)
     given = later.ranks < np.repeat((users < 0) * (later.sizes // 2), later.sizes)

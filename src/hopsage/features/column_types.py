@@ -14,7 +14,7 @@ from hopsage.features.matrix import Bag
 from hopsage.features.numbers import Calendar, Quantiles
 from hopsage.features.vectors import Nonzeros, Scaling
 from hopsage.features.vocabulary import TokenColumn, Vocabulary
-from hopsage.tables.values import as_numbers, as_times
+from hopsage.tables.values import as_dates, as_numbers
 
 Reader: TypeAlias = Callable[[pa.ChunkedArray, str], Any]
 
@@ -61,7 +61,7 @@ def _tokenised(tokenise: Callable[[pa.Array], tokens.Occurrences]) -> Reader:
 # The keys are saved in models.
 COLUMN_TYPES = {
     "number": ColumnType("number", as_numbers, Quantiles),
-    "date": ColumnType("date", as_times, Calendar),
+    "date": ColumnType("date", as_dates, Calendar),
     "category": ColumnType("category", _tokenised(tokens.category), Vocabulary),
     "tags|": ColumnType("tags", _tokenised(partial(tokens.tags, separator="|")), Vocabulary),
     "tags;": ColumnType("tags", _tokenised(partial(tokens.tags, separator=";")), Vocabulary),

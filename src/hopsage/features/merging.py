@@ -12,13 +12,13 @@ from hopsage.errors import HopsageError
 from hopsage.features import tokens
 from hopsage.features.lists import Vectors, is_list
 from hopsage.tables.cells import filled, is_text
-from hopsage.tables.values import as_numbers, as_times
+from hopsage.tables.values import as_dates, as_numbers
 
 
 def self_contained(column: pa.ChunkedArray, name: str, kind: str | None) -> pa.ChunkedArray:
     """Typed, if other rows are what tells the meaning of a cell such as 1,234 or 03/04/2024."""
     if is_text(column) and kind == "date":
-        return pa.chunked_array([pa.array(as_times(column, name))])
+        return pa.chunked_array([pa.array(as_dates(column, name))])
     if is_text(column) and kind == "number" and pc.any(pc.match_substring(column, ",")).as_py():
         return pa.chunked_array([pa.array(as_numbers(column, name), from_pandas=True)])
     return column

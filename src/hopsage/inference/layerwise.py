@@ -1,6 +1,6 @@
 """One layer at a time, so that no node's vector is computed twice."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import torch
@@ -23,12 +23,22 @@ _CHUNK = 4096
 
 @torch.no_grad()
 def outputs_of_all(network: Network, inputs: Inputs, neighborhoods: Neighborhoods) -> Floats:
-    """The network's output for every row of `inputs`."""
+    """The network's output for every row of `inputs`. The last layer goes through the head a chunk at a time."""
     h = own = network.eval().encode(inputs)
-    for layer, hop in zip(network.layers, reversed(range(len(network.layers))), strict=True):
-        h = _through(layer, own, h, neighborhoods, hop)
+    if not network.layers:
+        return _finished(network, network.head(h))
+    for layer, hop in zip(network.layers[:-1], reversed(range(1, len(network.layers))), strict=True):
+        out = empty(len(h), layer.outputs, layer.dtype)
+        _through(layer, own, h, neighborhoods, hop, out.__setitem__)
+        h = Gather(out)
         own = own if network.form == "diffusion" else h
-    return _finished(network, network.head(h))
+    final = np.empty((len(h), network.shape.classes or network.layers[-1].outputs), np.float32)
+
+    def finish(rows: slice, chunk: Tensor) -> None:
+        final[rows] = _finished(network, network.head(Gather(chunk)))
+
+    _through(network.layers[-1], own, h, neighborhoods, 0, finish)
+    return final
 
 
 @torch.no_grad()
@@ -46,16 +56,22 @@ def mean_of(outputs: Iterable[Floats]) -> Floats:
     return total
 
 
-def _through(layer: Convolution | Diffusion, own: Gather, h: Gather, neighborhoods: Neighborhoods, hop: int) -> Gather:
+def _through(
+    layer: Convolution | Diffusion,
+    own: Gather,
+    h: Gather,
+    neighborhoods: Neighborhoods,
+    hop: int,
+    keep: Callable[[slice, Tensor], None],
+) -> None:
     """Project every node; then each thread samples and pools for a chunk of nodes at a time."""
-    messages, out = layer.pooling.project(h), empty(len(h), layer.outputs, layer.dtype)
+    messages = layer.pooling.project(h)
 
     def chunk(lo: int, hi: int) -> None:
         with using_threads(1):
-            out[lo:hi] = layer.combine(own, messages, neighborhoods.block(np.arange(lo, hi), hop))
+            keep(slice(lo, hi), layer.combine(own, messages, neighborhoods.block(np.arange(lo, hi), hop)))
 
-    in_tiles(chunk, len(out), _CHUNK)
-    return Gather(out)
+    in_tiles(chunk, len(h), _CHUNK)
 
 
 def _finished(network: Network, outputs: Tensor) -> Floats:

@@ -34,7 +34,8 @@ def _outputs(trained: Trained, member: State, graph: Graph, rows: Ints, vectors:
     linked = np.count_nonzero(graph.adjacency.degrees(rows))
     if not len(rows) or linked > _FEW * len(graph.subjects) or View.biases_walks(settings):
         view = View.of(graph.edges, graph.adjacency, _inputs(trained, network, graph, None), settings)
-        return view.outputs(network)[rows]
+        outputs = view.outputs(network)
+        return outputs if np.array_equal(rows, np.arange(len(outputs))) else outputs[rows]
     sampled = Neighborhoods(graph.adjacency, sampler_for(settings, graph.stride), settings.fanouts, final_key(settings))
     blocks = for_inference(sampled, settings).blocks(rows)
     return outputs_of(network, _inputs(trained, network, graph, sources_of(blocks, rows)), blocks)

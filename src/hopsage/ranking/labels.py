@@ -59,6 +59,7 @@ def probabilities(scores: Floats, several: bool) -> Floats:
     """Softmax over the classes, or the logistic function of each when a node may have several."""
     if several:
         return np.asarray(0.5 + 0.5 * np.tanh(scores / 2), np.float32)
-    powers: Floats = np.exp(scores - scores.max(1, keepdims=True))
+    powers: Floats = scores - scores.max(1, keepdims=True)
+    np.exp(powers, out=powers)
     powers /= powers.sum(1, keepdims=True)
     return powers

@@ -7,7 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from hopsage.errors import HopsageError
-from hopsage.tables.cells import decoded, filled, is_text
+from hopsage.tables.cells import decoded, filled, is_text, refuse
 from hopsage.tables.dates import TIME, all_dates, from_epoch, parse_dates
 from hopsage.tables.layout import Layout
 from hopsage.tables.numerals import all_numbers, parse_numbers
@@ -30,6 +30,14 @@ def as_times(column: pa.ChunkedArray, name: str, order: str | None = None) -> ND
     elif not (pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)):
         column = from_epoch(as_numbers(column, name))
     return np.array(_cast(column, TIME, name, "times").to_numpy())
+
+
+def as_dates(column: pa.ChunkedArray, name: str) -> NDArray[np.datetime64]:
+    """Times that must be real ones. A small number orders events well enough, but is no count of seconds since 1970."""
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type) or holds_numbers(column):
+        small = pa.chunked_array([np.abs(as_numbers(column, name)) < 1e7])
+        refuse(column, small, name, "is not a date. If it is a spreadsheet's day number, format it as a date.")
+    return as_times(column, name)
 
 
 def holds_numbers(column: pa.ChunkedArray) -> bool:
