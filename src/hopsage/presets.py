@@ -123,8 +123,6 @@ def recipes(kind: Kind, given: Recipe, nodes: int = 0, edges: int = 0, per_class
         raise HopsageError(f"The {kind} has no use for the setting {min(idle)}. Leave it out.")
     if kind == "recommender" and checked.walk_steps == "similar":
         raise HopsageError("walk_steps='similar' needs features at both ends of an edge, and users have none.")
-    if given.get("form") == "late" and (kind != "recommender" or checked.aggregator != "mean"):
-        raise HopsageError("form='late' is for the recommender alone, and pools by the mean. Choose another form.")
     bases = [_PRESETS[kind][checked.preset]]
     if not bases[0] and (checked.form, checked.aggregator) != ("late", "mean"):
         bases = [_TRAINED_LAYERS]
@@ -132,4 +130,7 @@ def recipes(kind: Kind, given: Recipe, nodes: int = 0, edges: int = 0, per_class
         bases = [bases[0] | (_LARGE_CLASSIFIER if kind == "classifier" else _LARGE)]
     elif bases[0] is _DEEP and not given.keys() & {"form", "aggregator", "fanouts", "max_steps"}:
         bases += [_POOLED, *([_SMOOTH] if per_class < _FEW_LABELS else [])]
-    return [Settings.of(**base | given) for base in bases]
+    found = [Settings.of(**base | given) for base in bases]
+    if found[0].form == "late" and (kind, found[0].aggregator) != ("recommender", "mean"):
+        raise HopsageError("form='late' is for the recommender alone, with aggregator='mean'. Choose another form.")
+    return found

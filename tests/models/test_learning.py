@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hopsage import HopsageError
+
 SOLD, UNSOLD = range(100), range(100, 120)
 STEPS = {"default": 40, "paper": 100}
 
@@ -165,3 +167,9 @@ def test_a_model_whose_vectors_have_collapsed_says_so(fit, items, capsys):
     assert "collapsed" in capsys.readouterr().err
     fit(items=items, max_steps=40)
     assert capsys.readouterr().err == ""
+
+
+def test_an_aggregator_with_weights_is_trained_and_so_cannot_come_late(fit):
+    assert (fit().settings.form, fit(aggregator="max-pool").settings.form) == ("late", "linear")
+    with pytest.raises(HopsageError, match="aggregator='mean'"):
+        fit(preset="paper", form="late")

@@ -21,6 +21,8 @@ from hopsage.ranking.late import convolved_rows
 from hopsage.tables.columns import listed, match_column
 from hopsage.tables.nodes import NodeTable
 
+_SINCE = "Updated since, and now has"
+
 
 def with_items(trained: Trained, table: NodeTable) -> tuple[Trained, list[str]]:
     """The model afterwards, and what to tell the user. Only items that are new, or whose features changed, move."""
@@ -48,7 +50,8 @@ def with_items(trained: Trained, table: NodeTable) -> tuple[Trained, list[str]]:
         notes.append(f"  unused, since training did not keep them: {listed(unused)}")
     if added and (absent or not schema.kinds):
         notes.append(f"  the new items have no {listed(absent) or 'features, since training had none'}")
-    return replace(trained, graph=graph, outputs=outputs, extras=extras), notes
+    report = [line for line in trained.report if not line.startswith(_SINCE)] + [f"{_SINCE} {len(ids):,} items"]
+    return replace(trained, graph=graph, outputs=outputs, extras=extras, report=report), notes
 
 
 def _merged(stored: pa.Table, given: pa.Table, rows: Ints, schema: FeatureSchema) -> tuple[pa.Table, Mask, list[str]]:

@@ -18,7 +18,7 @@ from hopsage.training.optimizer import Adam
 _UNITS, _BATCH, _RATE = 64, 128, 0.01
 _EPOCHS, _MOST_STEPS = 10, 1000
 _FEWEST = 30
-"""Lessons. With fewer, the fixed weights are the better guess."""
+"""Questions to learn from, or to judge by. Fewer say too little."""
 _LEAN = 5
 _JUDGED_SHARE, _MOST_JUDGED = 0.15, 2000
 
@@ -27,6 +27,7 @@ def teach_blend(known: Knowledge, holdout: Holdout, seed: int, k: int) -> tuple[
     """The scorers of for-you and related lists, and some methods' NDCG on users whom the first did not learn from."""
     random, questions = generator(seed, "blend"), for_you_questions(known, holdout)
     spare = min(int(len(questions.truth) * _JUDGED_SHARE), _MOST_JUDGED)
+    spare *= spare >= _FEWEST
     judged, taught = map(questions.take, np.split(np.arange(len(questions.truth)), [spare]))
     lessons = Lessons.of(known, taught, random)
     if holdout.new.any():
@@ -71,5 +72,5 @@ def _cautious_of_new(scorer: Scorer, lessons: Lessons) -> Scorer:
     new, embedding = map([signal.name for signal in SIGNALS].index, ("new item", "embedding, if new"))
     right, direct = lessons.signals[(lessons.credits > 0) & (lessons.signals[..., new] > 0)], scorer.direct.copy()
     if len(right):
-        direct[[new, embedding]] += np.float32([-_LEAN * right[:, embedding].mean(), _LEAN])
+        direct[[new, embedding]] += _LEAN * np.array([-right[:, embedding].mean(), 1], np.float32)
     return replace(scorer, direct=direct)
