@@ -74,6 +74,8 @@ def test_each_column_type_places_items_that_have_never_sold(fit, kind, capsys):
     model = fit(items=pd.DataFrame({"item_id": range(120), "about": feature(kind)}), max_steps=60, verbose=True)
     assert f"about ({kind.removeprefix('sparse ')})" in capsys.readouterr().err
     assert on_taste(model.recommend(k=5, among=UNSOLD)) > 0.75
+    assert on_taste(model.similar_items(SOLD, k=3, among=UNSOLD)) > 0.75
+    assert on_taste(model.similar_items(UNSOLD, k=5, among=SOLD)) > 0.75
 
 
 def test_times_teach_what_comes_next(fit):

@@ -50,6 +50,11 @@ SIGNALS = (
     Signal("history focus"),
 )
 
+NEW, EMBEDDING_IF_NEW, _POPULARITY, _WALK, _CONTENT, _TREND = map(
+    [signal.name for signal in SIGNALS].index,
+    ("new item", "embedding, if new", "popularity", "walk", "content", "trend, short"),
+)
+
 _LONGEST, _RECENT = 300, 12
 _BUDGETS = (6000, 400, 40_000, 1000)
 """Of a query's walks: entries read to find similar users, users followed, entries read of theirs, and of any one."""
@@ -57,6 +62,19 @@ _TRAIL_UNITS = np.array([1e-5, 1e-5, 1e-5, 1e-3, 1e-4, 1e-4, 1e-4, 1], np.float3
 """Below these, a trail is as good as none."""
 _WINDOWS = np.array([-0.1, -0.01, 0.01, 0.1])
 """Around a query's time, in shares of all interactions."""
+
+
+def as_if_new(signals: Floats, *, candidates: bool) -> Floats:
+    """What they would be with no interactions behind the candidates, or else behind the query."""
+    signals = signals.copy()
+    signals[..., _WALK:_CONTENT] = 0
+    if candidates:
+        signals[..., _TREND : _POPULARITY + 1], signals[..., NEW], signals[..., EMBEDDING_IF_NEW] = (
+            0,
+            1,
+            signals[..., 0],
+        )
+    return signals
 
 
 def latest(histories: Bags) -> Bags:

@@ -9,7 +9,7 @@ from hopsage.ranking.knowledge import Knowledge
 from hopsage.ranking.methods import Ranker, Request
 from hopsage.ranking.metrics import ndcg
 from hopsage.ranking.scorer import Scorer
-from hopsage.ranking.signals import SIGNALS
+from hopsage.ranking.signals import EMBEDDING_IF_NEW, NEW
 from hopsage.sampling.holdout import Holdout
 from hopsage.sampling.keys import generator
 from hopsage.training.lessons import Lessons, for_you_questions, new_item_questions, related_questions
@@ -41,9 +41,10 @@ def teach_blend(known: Knowledge, holdout: Holdout, seed: int, k: int) -> tuple[
 
 def fit_scorer(lessons: Lessons, random: np.random.Generator) -> Scorer:
     """By softmax over each question's candidates. It starts as the fixed weights. More lessons get more steps."""
-    prior, count = Scorer.untrained(), len(lessons.credits)
-    if count < _FEWEST:
+    prior = Scorer.untrained()
+    if len(lessons.credits) < _FEWEST:
         return prior
+    count = len((lessons := lessons.covering_new()).credits)
     sample = lessons.signals[:5000][lessons.present[:5000]]
     typical, spread = sample.mean(0, np.float64).astype(np.float32), sample.std(0)
     scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-3)  # a constant teaches nothing
@@ -69,8 +70,7 @@ def _cautious_of_new(scorer: Scorer, lessons: Lessons) -> Scorer:
 
     A typical right answer among them keeps its score, and so its place among the other items.
     """
-    new, embedding = map([signal.name for signal in SIGNALS].index, ("new item", "embedding, if new"))
-    right, direct = lessons.signals[(lessons.credits > 0) & (lessons.signals[..., new] > 0)], scorer.direct.copy()
+    right, direct = lessons.signals[lessons.right_and_new, EMBEDDING_IF_NEW], scorer.direct.copy()
     if len(right):
-        direct[[new, embedding]] += _LEAN * np.array([-right[:, embedding].mean(), 1], np.float32)
+        direct[[NEW, EMBEDDING_IF_NEW]] += _LEAN * np.array([-right.mean(), 1], np.float32)
     return replace(scorer, direct=direct)

@@ -8,13 +8,14 @@ import numpy as np
 from hopsage.arrays import Floats, Ints, Mask
 from hopsage.ranking.blend import NEAREST, nearest, with_candidates
 from hopsage.ranking.knowledge import Knowledge, Queries
-from hopsage.ranking.signals import SIGNALS
+from hopsage.ranking.signals import NEW, SIGNALS, as_if_new
 from hopsage.sampling.block import Bags
 from hopsage.sampling.holdout import Holdout
 
 _KEPT = 64
 _STRAYS = 8
 """Random items among the candidates. A narrow filter makes any item one, so the scorer must have seen the like."""
+_ENOUGH_NEW = 200
 _MOST_PAIRS, _MOST_NEW = 20_000, 6000
 
 
@@ -84,6 +85,21 @@ class Lessons:
 
         with_candidates(known, queries, given, queries.items, questions.eligible, keep)
         return cls(*(array[lessons.credits.any(1)] for array in vars(lessons).values()))
+
+    @property
+    def right_and_new(self) -> Mask:
+        return (self.credits > 0) & (self.signals[..., NEW] > 0)
+
+    def covering_new(self) -> Self:
+        """Where walks explain everything, a scorer need never learn to rank without them, and then fails on new items.
+
+        So if few lessons are about those, some others are given again, as if they were.
+        """
+        lessons, some = self, slice(_ENOUGH_NEW)
+        for candidates in (True, False) if self.right_and_new.any(1).sum() < _ENOUGH_NEW else ():
+            signals = as_if_new(self.signals[some], candidates=candidates)
+            lessons = lessons.followed_by(type(self)(signals, self.present[some], self.credits[some]))
+        return lessons
 
     def followed_by(self, more: Self) -> Self:
         return type(self)(*map(np.concatenate, zip(vars(self).values(), vars(more).values(), strict=True)))
