@@ -175,3 +175,10 @@ def test_an_aggregator_with_weights_is_trained_and_so_cannot_come_late(fit):
     assert (fit().settings.form, fit(aggregator="max-pool").settings.form) == ("late", "linear")
     with pytest.raises(HopsageError, match="aggregator='mean'"):
         fit(preset="paper", form="late")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_history_may_be_of_a_length_that_training_hardly_saw(fit, interactions, seed):
+    model = fit(interactions[:-1], max_steps=40, random_state=seed)
+    lists = pd.concat([model.recommend_for(range(1, 4 * length, 4), k=5) for length in (1, 2, 15)])
+    assert np.mean(lists["item_id"] % 4 == 1) > 0.9

@@ -22,6 +22,8 @@ class Signal(NamedTuple):
     name: str
     prior: float = 0
     """Its weight before any evidence, which small data stays close to."""
+    least_spread: float = 0
+    """For one that may hardly vary in training and then vary a lot. Scaled by that spread, it would swamp the rest."""
 
 
 SIGNALS = (
@@ -43,11 +45,11 @@ SIGNALS = (
     Signal("content, latest items"),
     Signal("trend, short"),
     Signal("trend, long"),
-    Signal("popularity"),
+    Signal("popularity", least_spread=0.5),
     Signal("new item"),
     Signal("embedding, if new"),
-    Signal("history length"),
-    Signal("history focus"),
+    Signal("history length", least_spread=0.5),
+    Signal("history focus", least_spread=0.08),
 )
 
 NEW, EMBEDDING_IF_NEW, _POPULARITY, _WALK, _CONTENT, _TREND = map(

@@ -9,7 +9,7 @@ from hopsage.ranking.knowledge import Knowledge
 from hopsage.ranking.methods import Ranker, Request
 from hopsage.ranking.metrics import ndcg
 from hopsage.ranking.scorer import Scorer
-from hopsage.ranking.signals import EMBEDDING_IF_NEW, NEW
+from hopsage.ranking.signals import EMBEDDING_IF_NEW, NEW, SIGNALS
 from hopsage.sampling.holdout import Holdout
 from hopsage.sampling.keys import generator
 from hopsage.training.lessons import Lessons, for_you_questions, new_item_questions, related_questions
@@ -30,6 +30,8 @@ def teach_blend(known: Knowledge, holdout: Holdout, seed: int, k: int) -> tuple[
     spare *= spare >= _FEWEST
     judged, taught = map(questions.take, np.split(np.arange(len(questions.truth)), [spare]))
     lessons = Lessons.of(known, taught, random)
+    if len(lessons.credits) >= _FEWEST:
+        lessons = lessons.followed_by(Lessons.of(known, taught.as_visits(random), random))
     if holdout.new.any():
         lessons = lessons.followed_by(Lessons.of(known, new_item_questions(known, holdout, random), random))
     for_you = _cautious_of_new(fit_scorer(lessons, random), lessons)
@@ -47,7 +49,8 @@ def fit_scorer(lessons: Lessons, random: np.random.Generator) -> Scorer:
     count = len((lessons := lessons.covering_new()).credits)
     sample = lessons.signals[:5000][lessons.present[:5000]]
     typical, spread = sample.mean(0, np.float64).astype(np.float32), sample.std(0)
-    scale = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 1e-3)  # a constant teaches nothing
+    varies, spread = spread > 1e-3, np.maximum(spread, [signal.least_spread for signal in SIGNALS], dtype=np.float32)
+    scale = np.divide(1, spread, out=np.zeros_like(spread), where=varies)  # a constant teaches nothing
     signals, credits = torch.from_numpy((lessons.signals - typical) * scale), torch.from_numpy(lessons.credits)
     absent = torch.from_numpy(~lessons.present)
 

@@ -16,7 +16,7 @@ _KEPT = 64
 _STRAYS = 8
 """Random items among the candidates. A narrow filter makes any item one, so the scorer must have seen the like."""
 _ENOUGH_NEW = 200
-_MOST_PAIRS, _MOST_NEW = 20_000, 6000
+_MOST_PAIRS, _MOST_NEW, _MOST_VISITS = 20_000, 6000, 300
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,24 @@ class Questions:
     queries: Queries
     truth: Bags
     eligible: Mask | None = None
+    seen: Bags | None = None
+    """The items that may not be candidates, where there are more than the query's own."""
 
     def take(self, some: Ints) -> Self:
         return replace(self, queries=self.queries.take(some), truth=self.truth.take(some))
+
+    def as_visits(self, random: np.random.Generator) -> Self:
+        """Some of them with only the last few items of each history, and in half of those a stray glance at another.
+
+        A visitor's history may be far shorter than any user's, and less of a piece.
+        """
+        some = self.take(random.integers(len(self.truth), size=min(2 * len(self.truth), _MOST_VISITS)))
+        items, lengths = some.queries.items, random.geometric(0.5, len(some.truth))
+        items = items.where(items.ranks >= np.repeat(items.sizes - lengths, items.sizes))
+        strays, seen = random.choice(self.queries.items.places, (len(items), 1)), some.queries.items
+        fresh = ~_among(strays, seen.beside(some.truth), 1 << 40)[:, 0] & (random.random(len(items)) < 0.5)
+        glances = Bags.each(strays[:, 0], np.full(len(items), 0.2, np.float32)).where(fresh)
+        return replace(some, queries=replace(some.queries, items=glances.beside(items)), seen=glances.beside(seen))
 
 
 def for_you_questions(known: Knowledge, holdout: Holdout) -> Questions:
@@ -65,11 +80,12 @@ class Lessons:
     @classmethod
     def of(cls, known: Knowledge, questions: Questions, random: np.random.Generator) -> Self:
         queries, truth, count = questions.queries, questions.truth, len(known.vectors)
-        given = nearest(known, queries, NEAREST, queries.items, questions.eligible)
+        seen = questions.seen or queries.items
+        given = nearest(known, queries, NEAREST, seen, questions.eligible)
         strays = random.choice(
             count if questions.eligible is None else np.flatnonzero(questions.eligible), (len(given), _STRAYS)
         )
-        barred = _among(strays, queries.items, count) | (strays[..., None] == given[:, None]).any(2)
+        barred = _among(strays, seen, count) | (strays[..., None] == given[:, None]).any(2)
         given, key = np.hstack([given, np.where(barred, -1, strays)]), random.integers(2**62)
         shape = len(given), _KEPT
         lessons = cls(
@@ -83,7 +99,7 @@ class Lessons:
             lessons.signals[part], lessons.present[part] = signals[kept], items[kept] >= 0
             lessons.credits[part] = right[kept] / np.sqrt(own.sizes)[:, None]
 
-        with_candidates(known, queries, given, queries.items, questions.eligible, keep)
+        with_candidates(known, queries, given, seen, questions.eligible, keep)
         return cls(*(array[lessons.credits.any(1)] for array in vars(lessons).values()))
 
     @property
