@@ -128,6 +128,6 @@ def test_a_terminal_gets_a_table_in_which_titles_stay_text(terminal, saved):
     assert "\x1b[2J" not in shown
     shown = re.sub(r"\x1b\[[0-9;]*m", "", shown)
     assert re.search(r"query_item_id +item_id +title +score +rank +source", shown)
-    assert re.search(r"000 +001 +\[bold red\]Loud\[/bold red\] kettle :smile: +-?\d\.\d{3} ", shown)
+    assert re.search(r"000 +001 +\[bold red\]Loud\[/bold red\] kettle :smile: +-?\d+\.\d{3} ", shown)
     assert "An unopened [/tag] here" in shown
     assert "first 200 rows" in shown
