@@ -49,11 +49,6 @@ def merged(config: Path | None, given: dict[str, Any]) -> dict[str, Any]:
     return dict(zip(names, written.values(), strict=True)) | {k: v for k, v in given.items() if v is not None}
 
 
-def take_layout(options: dict[str, Any]) -> dict[str, Any]:
-    """Remove and return the options that say how to read tables."""
-    return {name: options.pop(name) for name in vars(Layout()) if name in options}
-
-
 def _setting(name: str) -> inspect.Parameter:
     """Values stay text, so that `Settings` checks them and Python and the command line give the same messages."""
     field = Settings.model_fields[name]

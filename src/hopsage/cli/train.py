@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import typer
 
 import hopsage
-from hopsage.cli.flags import GRAPH_COLUMNS, INTERACTION_COLUMNS, merged, take_layout, with_flags
+from hopsage.cli.flags import GRAPH_COLUMNS, INTERACTION_COLUMNS, merged, with_flags
 from hopsage.console import say
+from hopsage.tables.layout import take_layout
 
 app = typer.Typer(help="Train a model and save it in a folder.", no_args_is_help=True)
 

@@ -22,7 +22,7 @@ from hopsage.ranking.content import Content
 from hopsage.sampling.block import Bags
 from hopsage.sampling.keys import generator
 from hopsage.settings import whole_number
-from hopsage.tables.layout import Layout
+from hopsage.tables.layout import take_layout
 from hopsage.tables.nodes import NodeTable
 from hopsage.tables.read import Table
 
@@ -40,7 +40,7 @@ def evaluate(
 
     Keywords are those of `Recommender`.
     """
-    layout = {name: settings.pop(name) for name in vars(Layout()) if name in settings}
+    layout = take_layout(settings)
     model, k, graph = (
         Recommender(**settings),
         whole_number("k", k),
@@ -56,7 +56,7 @@ def evaluate(
     users = own["user"].places(graph.nodes["user"].ids_of(tested), "skip")
     answers = own["item"].rows(graph.subjects.ids_of(graph.edges.target[split.test]))
     later = Bags.each(owners).transposed(len(tested))
-    users, later = np.where(users < 0, -1, own["user"].start + users), replace(later, places=answers[later.places])
+    users, later = own["user"].rows_at(users), replace(later, places=answers[later.places])
     contents = contents_of(model.trained, ranker.known.content)
     methods = contenders(ranker, contents)
     tell(f"Comparing {len(methods)} methods on {len(answers):,} held-out interactions")

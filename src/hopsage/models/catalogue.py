@@ -51,7 +51,7 @@ class Catalogue:
         request = self._request(k, options)
         labels = self.users.ids.values if user_ids is None else self.users.ids.spelled(user_ids)
         places = np.arange(len(labels)) if user_ids is None else self.users.ids.find(labels)
-        rows = np.where(places < 0, -1, self.users.start + places)
+        rows = self.users.rows_at(places)
         for part in batches(len(labels), request.k):
             yield self._table(self.ranker.lists(self.known.of_users(rows[part]), request), user_id=labels[part])
 
@@ -71,7 +71,7 @@ class Catalogue:
         user, item = self.users.places([] if user_id is None else user_id, "skip"), self.items.places(item_id)
         if len(user) != 1 or len(item) != 1:
             raise HopsageError("explain takes one user id and one item id.")
-        query = self.known.of_users(np.where(user < 0, -1, self.users.start + user))
+        query = self.known.of_users(self.users.rows_at(user))
         return explanation_table(self._trained, self.ranker, query, int(item[0]))
 
     def embeddings(self, of: str) -> Iterator[pa.Table]:

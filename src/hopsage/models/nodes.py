@@ -69,6 +69,10 @@ class Nodes:
         places = np.arange(len(self)) if ids is None else self.places(ids, unknown)
         return self.start + places[places >= 0]
 
+    def rows_at(self, places: Ints) -> Ints:
+        """A place of -1, an unknown node, stays -1."""
+        return np.where(places < 0, -1, self.start + places)
+
     def distinct_rows(self, ids: Any, unknown: Unknown = "error") -> Ints:
         return Bags.each(self.rows(ids, unknown)).reindexed()[0]
 

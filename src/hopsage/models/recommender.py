@@ -13,7 +13,7 @@ from hopsage.models.results import to_frame
 from hopsage.models.trained import Model
 from hopsage.models.updating import with_items
 from hopsage.settings import Settings
-from hopsage.tables.layout import Layout
+from hopsage.tables.layout import Layout, take_layout
 from hopsage.tables.nodes import read_nodes
 from hopsage.tables.read import Table
 
@@ -33,7 +33,7 @@ class Recommender(Model):
     kind = "recommender"
 
     def __init__(self, **settings: Any) -> None:
-        self._layout = {name: settings.pop(name) for name in vars(Layout()) if name in settings}
+        self._layout = take_layout(settings)
         super().__init__(**settings)
 
     def fit(

@@ -81,7 +81,7 @@ def as_if_new(signals: Floats, *, candidates: bool) -> Floats:
 
 def latest(histories: Bags) -> Bags:
     """As much of each history as the blend reads."""
-    return histories.where(np.repeat(histories.sizes, histories.sizes) - histories.ranks <= _LONGEST)
+    return histories.where(histories.ages < _LONGEST)
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Evidence:
     @classmethod
     def of(cls, known: Knowledge, queries: Queries) -> "Evidence":
         items = latest(queries.items)
-        age = (np.repeat(items.sizes, items.sizes) - 1 - items.ranks) * (known.edges.time is not None)
+        age = items.ages * (known.edges.time is not None)
         fades = 1, (1 + age / 3) ** -0.6, (1 + age / 3) ** -1.5, (1.0 + age) ** -2
         return cls(
             known, queries.times, *(replace(items, weights=items.shares(items.weights * fade)) for fade in fades)

@@ -58,6 +58,11 @@ class Bags:
         """Each pick's position in its bag."""
         return np.arange(len(self.places)) - np.repeat(self.offsets[:-1], self.sizes)
 
+    @property
+    def ages(self) -> Ints:
+        """How many picks follow each in its bag."""
+        return np.repeat(self.sizes, self.sizes) - 1 - self.ranks
+
     def take(self, bags: Ints) -> Self:
         return type(self)(*take_bags(self.offsets, self.places, self.weights, bags))
 

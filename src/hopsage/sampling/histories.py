@@ -51,5 +51,4 @@ def merge_repeats(rows: Bags, *, latest: bool) -> tuple[Bags, Ints, Ints]:
 
 def by_recency(histories: Bags) -> Bags:
     """Weigh the newest items most. The tail is long, because old tastes last."""
-    age = np.repeat(histories.sizes, histories.sizes) - 1 - histories.ranks
-    return replace(histories, weights=histories.weights * np.power(1 + age / 3, -0.6, dtype=np.float32))
+    return replace(histories, weights=histories.weights * np.power(1 + histories.ages / 3, -0.6, dtype=np.float32))

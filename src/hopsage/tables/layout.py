@@ -45,6 +45,11 @@ class Layout:
         return cls(**{name: _checked(name, value) for name, value in keywords.items() if value is not None})
 
 
+def take_layout(options: dict[str, Any]) -> dict[str, Any]:
+    """Remove and return the options that say how to read tables."""
+    return {name: options.pop(name) for name in vars(Layout()) if name in options}
+
+
 def _checked(name: str, value: object) -> Any:
     if name == "columns":
         return _column_names(value)

@@ -8,6 +8,7 @@ import numpy as np
 from hopsage.arrays import Floats, Ints, Mask
 from hopsage.ranking.blend import NEAREST, nearest, with_candidates
 from hopsage.ranking.knowledge import Knowledge, Queries
+from hopsage.ranking.metrics import hits_in
 from hopsage.ranking.signals import NEW, SIGNALS, as_if_new
 from hopsage.sampling.block import Bags
 from hopsage.sampling.holdout import Holdout
@@ -39,7 +40,7 @@ class Questions:
         items, lengths = some.queries.items, random.geometric(0.5, len(some.truth))
         items = items.where(items.ranks >= np.repeat(items.sizes - lengths, items.sizes))
         strays, seen = random.choice(self.queries.items.places, (len(items), 1)), some.queries.items
-        fresh = ~_among(strays, seen.beside(some.truth), 1 << 40)[:, 0] & (random.random(len(items)) < 0.5)
+        fresh = ~_among(strays, seen.beside(some.truth))[:, 0] & (random.random(len(items)) < 0.5)
         glances = Bags.each(strays[:, 0], np.full(len(items), 0.2, np.float32)).where(fresh)
         return replace(some, queries=replace(some.queries, items=glances.beside(items)), seen=glances.beside(seen))
 
@@ -85,7 +86,7 @@ class Lessons:
         strays = random.choice(
             count if questions.eligible is None else np.flatnonzero(questions.eligible), (len(given), _STRAYS)
         )
-        barred = _among(strays, seen, count) | (strays[..., None] == given[:, None]).any(2)
+        barred = _among(strays, seen) | (strays[..., None] == given[:, None]).any(2)
         given, key = np.hstack([given, np.where(barred, -1, strays)]), random.integers(2**62)
         shape = len(given), _KEPT
         lessons = cls(
@@ -94,7 +95,7 @@ class Lessons:
 
         def keep(part: slice, items: Ints, signals: Floats) -> None:
             own, lines = truth.take(np.arange(part.start, part.stop)), np.arange(len(items))[:, None]
-            right, draws = _among(items, own, count), np.random.default_rng([key, part.start]).random(items.shape)
+            right, draws = _among(items, own), np.random.default_rng([key, part.start]).random(items.shape)
             kept = lines, np.argpartition(draws - right + 2 * (items < 0), _KEPT)[:, :_KEPT]
             lessons.signals[part], lessons.present[part] = signals[kept], items[kept] >= 0
             lessons.credits[part] = right[kept] / np.sqrt(own.sizes)[:, None]
@@ -121,6 +122,7 @@ class Lessons:
         return type(self)(*map(np.concatenate, zip(vars(self).values(), vars(more).values(), strict=True)))
 
 
-def _among(items: Ints, bags: Bags, count: int) -> Mask:
-    """Whether each of `items`, [bags, any], is in its own line's bag."""
-    return np.isin(np.arange(len(items))[:, None] * count + items, bags.owners * count + bags.places) & (items >= 0)
+def _among(items: Ints, bags: Bags) -> Mask:
+    """Whether each of `items`, [bags, any], is in its own line's bag. -1 is in none."""
+    lines = Bags.sized(np.full(len(items), items.shape[1]), items.ravel(), np.ones(items.size, np.float32))
+    return hits_in(lines, bags).reshape(items.shape) & (items >= 0)
