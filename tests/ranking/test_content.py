@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from hopsage.ranking.content import Content
 from hopsage.sampling.block import Bags
+from hopsage.search.allowed import Allowed, Eligible
 
 
 def content_and_matrix(seed, items, width, vocabulary):
@@ -26,7 +27,9 @@ def test_the_nearest_are_those_of_a_plain_matrix_product(seed, items, shape, que
     (content, matrix), random = content_and_matrix(seed, items, *shape), np.random.default_rng(seed)
     picks, eligible = random.integers(items, size=(queries, 2)), np.arange(items) % 3 > 0
     histories = Bags.sized(np.full(queries, 2), picks.ravel(), np.tile(np.float32([0.25, 0.75]), queries))
-    found = content.nearest(histories, 3, Bags.nothing(queries), eligible)
+    found = content.nearest(
+        histories, 3, Allowed(Bags.nothing(queries), None if eligible is None else Eligible(eligible))
+    )
     expected = np.where(eligible, (0.25 * matrix[picks[:, 0]] + 0.75 * matrix[picks[:, 1]]) @ matrix.T, -9)
     np.testing.assert_allclose(found.weights, -np.sort(-expected)[:, :3].ravel(), atol=1e-5)
     np.testing.assert_allclose(found.weights, expected[found.owners, found.places], atol=1e-5)

@@ -6,6 +6,7 @@ from hopsage.adjacency.lists import Adjacency
 from hopsage.ranking import pixie as module
 from hopsage.ranking.pixie import MOVES, allocate, pixie
 from hopsage.sampling.block import Bags
+from hopsage.search.allowed import Allowed
 
 
 def graph_of(baskets, items, weights=None):
@@ -17,7 +18,7 @@ def graph_of(baskets, items, weights=None):
 def scores(adjacency, items, query, weights=None):
     weights = np.ones(len(query), np.float32) if weights is None else np.float32(weights)
     queries = Bags(np.array([0, len(query)]), np.array(query), weights)
-    found = pixie(adjacency, adjacency.degrees(np.arange(items)).max(), queries, items, Bags.nothing(1), None, 0)
+    found = pixie(adjacency, adjacency.degrees(np.arange(items)).max(), queries, items, Allowed.anything(1), 0)
     return np.bincount(found.places, found.weights, items)
 
 

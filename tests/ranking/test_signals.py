@@ -12,7 +12,7 @@ from hopsage.ranking.knowledge import Knowledge
 from hopsage.ranking.queries import unit
 from hopsage.ranking.signals import SIGNALS, Evidence
 from hopsage.sampling.block import Bags
-from hopsage.search.heaps import rules_of
+from hopsage.search.allowed import Allowed, Eligible
 
 ITEMS = 25
 
@@ -30,7 +30,7 @@ def knowledge(user, item, time=None):
 
 def signals_of(known, queries):
     everything = np.tile(np.arange(ITEMS), (len(queries), 1))
-    found = Evidence.of(known, queries).gather(everything, 0, rules_of(Bags.nothing(len(queries))))[1]
+    found = Evidence.of(known, queries).gather(everything, 0, Allowed.anything(len(queries)).rules())[1]
     return pd.DataFrame(found[-1], columns=[signal.name for signal in SIGNALS])
 
 
@@ -82,7 +82,9 @@ def test_a_query_reads_no_more_of_the_graph_than_its_budget(monkeypatch):
 def test_walked_candidates_are_the_most_reached_that_are_allowed_and_not_given(walked):
     known = knowledge(*np.random.default_rng(0).integers([[30], [ITEMS]], size=(2, 150)))
     queries, eligible = known.of_visitor(np.array([2, 7])), np.arange(ITEMS) % 5 > 0
-    items, _ = Evidence.of(known, queries).gather(np.array([[1, -1]]), walked, rules_of(queries.items, eligible))
+    items, _ = Evidence.of(known, queries).gather(
+        np.array([[1, -1]]), walked, Allowed(queries.items, Eligible(eligible)).rules()
+    )
     found = np.expm1(signals_of(known, queries)).drop([1, 2, 7, *range(0, ITEMS, 5)])
     reach = (found["walk"] + found["walk, by recency"] + found["comes later"])[found["walk"] > 0]
     assert set(items[0, 2:]) - {-1} == set(reach.nlargest(walked).index)

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hopsage.sampling.block import Bags
+from hopsage.search.allowed import Allowed, Eligible
 from hopsage.search.exact import top_k
 
 
@@ -22,7 +23,7 @@ def test_top_k_is_a_stable_sort_of_all_allowed_scores(queries, items, k, narrowe
     banned = Bags.sized(np.full(queries, 3), random.integers(items, size=3 * queries), np.ones(3 * queries, np.float32))
     allowed = random.random(items) < (0.5 if narrowed else 1)
 
-    found = top_k(asking, vectors, k, banned, allowed if narrowed else None)
+    found = top_k(asking, vectors, k, Allowed(banned, Eligible(allowed) if narrowed else None))
 
     scores = np.where(allowed, asking @ vectors.T, -np.inf)
     scores[banned.owners, banned.places] = -np.inf
@@ -36,9 +37,9 @@ def test_top_k_is_a_stable_sort_of_all_allowed_scores(queries, items, k, narrowe
 
 def test_the_matrix_of_scores_is_never_whole():
     queries, vectors = (np.random.default_rng(0).standard_normal((count, 8), np.float32) for count in (4000, 50_000))
-    top_k(queries[:300], vectors, 10, Bags.nothing(300))
+    top_k(queries[:300], vectors, 10, Allowed.anything(300))
     tracemalloc.start()
-    top_k(queries, vectors, 10, Bags.nothing(4000))
+    top_k(queries, vectors, 10, Allowed.anything(4000))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4000 * 50_000 * 4 / 10

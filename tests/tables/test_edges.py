@@ -38,7 +38,12 @@ def test_every_row_is_used_or_counted(tmp_path):
 def test_a_rating_is_a_weight_only_when_the_user_says_so(tmp_path):
     pd.DataFrame({"src": [1.0, np.nan], "dst": [2, 3], "rating": [4, 5]}).to_parquet(tmp_path / "e.parquet")
     plain = read_edges(tmp_path / "e.parquet", Layout())
-    assert (plain.source.to_pylist(), plain.weight, plain.time, plain.unused) == ([1], None, None, ["rating"])
+    assert (plain.source.to_pylist(), plain.weight, plain.time, plain.columns.column_names) == (
+        [1],
+        None,
+        None,
+        ["rating"],
+    )
     assert read_edges(tmp_path / "e.parquet", Layout(weight_col="Rating")).weight.tolist() == [4]
 
 

@@ -3,7 +3,6 @@
 import inspect
 import tomllib
 from collections.abc import Callable
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -27,8 +26,8 @@ def with_flags(kind: Kind | None, *columns: str) -> Callable[[Command], Command]
 
     def decorate(command: Command) -> Command:
         own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-        layout = [field for field in fields(Layout) if field.name in columns or not field.name.endswith("_col")]
-        flags = [_flag(field.name, str, field.metadata["help"], "Tables") for field in layout]
+        options = {name: text for name, text in Layout.options().items() if name in columns or "_col" not in name}
+        flags = [_flag(name, str, text, "Tables") for name, text in options.items()]
         flags += [_setting(name) for name in names_for(kind)] if kind else []
         command.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
         command.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *flags]}

@@ -20,14 +20,23 @@ class Rules(NamedTuple):
     offsets: Ints
     banned: Ints
     """For each query, ascending."""
+    groups: Ints
+    """For each row, a number past all rows, which bans its whole group. Empty when there are no groups."""
+
+
+@inline
+def _is_banned(rules: Rules, query: int, row: int) -> bool:
+    after = first_above(rules.banned, rules.offsets[query], rules.offsets[query + 1], row)
+    return bool(after > rules.offsets[query] and rules.banned[after - 1] == row)
 
 
 @inline
 def allowed(rules: Rules, query: int, row: int) -> bool:
     if len(rules.eligible) and not rules.eligible[row]:
         return False
-    after = first_above(rules.banned, rules.offsets[query], rules.offsets[query + 1], row)
-    return bool(after == rules.offsets[query] or rules.banned[after - 1] != row)
+    return not (
+        _is_banned(rules, query, row) or (len(rules.groups) > 0 and _is_banned(rules, query, rules.groups[row]))
+    )
 
 
 @inline

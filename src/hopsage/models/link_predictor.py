@@ -18,6 +18,7 @@ from hopsage.ranking.queries import user_vectors
 from hopsage.sampling.block import Bags
 from hopsage.sampling.pairs import fold_of
 from hopsage.sampling.samplers import Draws, Walks
+from hopsage.search.allowed import Allowed
 from hopsage.search.exact import top_k
 from hopsage.settings import whole_number
 from hopsage.tables.edges import read_pairs
@@ -60,7 +61,7 @@ class LinkPredictor(NodeModel):
 
     def score_table(self, pairs: Table, graph: Graph | None, unknown: Unknown, layout: Layout) -> pa.Table:
         graph, (first, second) = self._on(graph), self.graph.end_columns
-        nodes, ends = graph.subjects, read_pairs(pairs, layout, first, second)
+        nodes, ends = graph.subjects, read_pairs(pairs, layout.expecting(source=first, target=second))
         source, target = (nodes.places(end, unknown) for end in ends)
         known = (source >= 0) & (target >= 0)
         source, target = source[known], target[known]
@@ -85,7 +86,7 @@ class LinkPredictor(NodeModel):
         vectors = self.trained.outputs if graph is self.graph else self._outputs(graph, nodes.rows(None), vectors=True)
         for rows in (asked[part] for part in batches(len(asked), k + 2 * _CANDIDATES)):
             banned = Draws(replace=False)(adjacency, rows, 2**62, 0).led_by(rows, np.ones(len(rows)))
-            nearest = top_k(user_vectors(Bags.each(rows), vectors, taste), vectors, k + _CANDIDATES, banned)
+            nearest = top_k(user_vectors(Bags.each(rows), vectors, taste), vectors, k + _CANDIDATES, Allowed(banned))
             reached = Walks(4 * _CANDIDATES, 1, stride=2)(adjacency, rows, _CANDIDATES, 0)
             found = np.concatenate([bags.owners * len(nodes) + bags.places for bags in (nearest, reached)])
             owners, target = np.divmod(np.setdiff1d(found, banned.owners * len(nodes) + banned.places), len(nodes))

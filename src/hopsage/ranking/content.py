@@ -13,6 +13,7 @@ from hopsage.features.schema import FeatureSchema
 from hopsage.ranking.links import cosines
 from hopsage.ranking.queries import pooled, unit
 from hopsage.sampling.block import Bags
+from hopsage.search.allowed import Allowed
 from hopsage.search.exact import top_k
 
 _SCALAR = 0.3
@@ -64,7 +65,7 @@ class Content:
         shared = np.bincount(ours.owners[here], ours.weights[here] * theirs.weights[there], len(first))
         return np.asarray(cosines(self.dense, None, first, second) + shared, np.float32)
 
-    def nearest(self, histories: Bags, k: int, banned: Bags, eligible: Mask | None) -> Bags:
+    def nearest(self, histories: Bags, k: int, allowed: Allowed) -> Bags:
         """By the weighted sum of cosines with each history's items."""
 
         def sparse_part(lo: int, hi: int) -> Callable[[Ints], Floats]:
@@ -83,7 +84,7 @@ class Content:
             return gains
 
         queries = pooled(histories, self.dense)
-        return top_k(queries, self.dense, k, banned, eligible, sparse_part if self.vocabulary else None)
+        return top_k(queries, self.dense, k, allowed, sparse_part if self.vocabulary else None)
 
     def sketch(self, width: int) -> Floats:
         """Vectors of length 1 whose cosines are close to the true ones: a fixed random projection."""

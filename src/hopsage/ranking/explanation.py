@@ -9,8 +9,7 @@ from hopsage.arrays import Floats, Ints
 from hopsage.ranking.knowledge import Knowledge, Queries
 from hopsage.ranking.scorer import Scorer
 from hopsage.ranking.signals import Evidence, latest
-from hopsage.sampling.block import Bags
-from hopsage.search.heaps import rules_of
+from hopsage.search.allowed import Allowed
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Explanation:
         variants = replace(
             query.take(np.zeros(len(copies), np.int64)), items=copies.where(copies.ranks != copies.owners - 1)
         )
-        given, rules = np.full((len(variants), 1), item), rules_of(Bags.nothing(len(variants)))
+        given, rules = np.full((len(variants), 1), item), Allowed.anything(len(variants)).rules()
         signals = Evidence.of(known, variants).gather(given, 0, rules)[1][:, 0]
         scores = scorer(signals)
         falls = scores[0] - scores[1:] if count > 1 else scores

@@ -18,6 +18,7 @@ from hopsage.ranking.queries import pooled, unit
 from hopsage.sampling.block import Bags, Block
 from hopsage.sampling.neighborhoods import Neighborhoods, sources_of
 from hopsage.sampling.samplers import Sampler, final_key, sampler_for
+from hopsage.search.allowed import Allowed, Eligible
 from hopsage.settings import Settings
 
 _WALKED, _ALIKE = 0.6, 0.3
@@ -50,7 +51,7 @@ class Kin:
         walked = _weighed(walked, closeness, np.full(len(rows), _WALKED))
         if not self.content:
             return walked
-        alike = self.content.nearest(Bags.each(rows), fanout, Bags.each(rows), self.lenders)
+        alike = self.content.nearest(Bags.each(rows), fanout, Allowed(Bags.each(rows), Eligible(self.lenders)))
         totals = _ALIKE + _ALIKE_IF_NEW / (1 + adjacency.degrees(rows)) ** 2
         return walked.beside(_weighed(alike, alike.weights**3, totals))
 

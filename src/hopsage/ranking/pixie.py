@@ -3,11 +3,12 @@
 import numpy as np
 
 from hopsage.adjacency.lists import Adjacency
-from hopsage.arrays import Ints, Mask
+from hopsage.arrays import Ints
 from hopsage.kernels.threads import spread
 from hopsage.kernels.walks import boosted_visits
 from hopsage.sampling.block import Bags
-from hopsage.search.heaps import Heaps, rules_of
+from hopsage.search.allowed import Allowed
+from hopsage.search.heaps import Heaps
 
 MOVES = 20_000
 _RESTART = 0.8
@@ -15,13 +16,11 @@ _STABLE = (50, 30)
 """The walks from an item stop early once this many items have this many visits: the top is then unlikely to change."""
 
 
-def pixie(
-    adjacency: Adjacency, highest_degree: int, queries: Bags, k: int, banned: Bags, eligible: Mask | None, key: int
-) -> Bags:
+def pixie(adjacency: Adjacency, highest_degree: int, queries: Bags, k: int, allowed: Allowed, key: int) -> Bags:
     """Best first. Scores are at least 1. A list is short if the walks reach too few eligible items."""
     heaps, moves = Heaps.empty(len(queries), k), allocate(queries, adjacency.degrees(queries.places), highest_degree)
     walks = adjacency.links, queries.offsets, queries.places, moves, key, _RESTART, adjacency.weighted, _STABLE
-    spread(boosted_visits, len(queries), *walks, rules_of(banned, eligible), heaps.rows, heaps.scores, tile=64)
+    spread(boosted_visits, len(queries), *walks, allowed.rules(), heaps.rows, heaps.scores, tile=64)
     return heaps.lists()
 
 

@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from hopsage.arrays import Floats, Ints, Mask
+from hopsage.arrays import Floats, Ints
 from hopsage.kernels.threads import spread_products
 from hopsage.kernels.top import keep_best
 from hopsage.sampling.block import Bags
-from hopsage.search.heaps import Heaps, rules_of
+from hopsage.search.allowed import Allowed
+from hopsage.search.heaps import Heaps
 
 _QUERIES = 256
 _SCORES = 1 << 18
@@ -17,20 +18,18 @@ Extra = Callable[[int, int], Callable[[Ints], Floats]]
 """From a range of queries, a function from some rows to what their scores gain: [rows, queries]."""
 
 
-def top_k(
-    queries: Floats, vectors: Floats, k: int, banned: Bags, eligible: Mask | None = None, extra: Extra | None = None
-) -> Bags:
+def top_k(queries: Floats, vectors: Floats, k: int, allowed: Allowed, extra: Extra | None = None) -> Bags:
     """For each query, the rows of `vectors` that score highest, best first, with their scores as weights.
 
-    `eligible` limits the rows for all queries; `banned` rules some out for each. Ties go to the lower row.
+    Ties go to the lower row.
     """
-    among = None if eligible is None else np.flatnonzero(eligible)
+    among = None if allowed.eligible is None else allowed.eligible.rows
     count = len(vectors) if among is None else len(among)
-    heaps, rules = Heaps.empty(len(queries), max(1, min(k, count))), rules_of(banned)
+    heaps = Heaps.empty(len(queries), max(1, min(k, count)))
 
     def tile(lo: int, hi: int) -> None:
         width = _SCORES // (hi - lo) if among is None else _SCORES // _QUERIES
-        own_rules, gains_of = rules._replace(offsets=rules.offsets[lo:]), extra and extra(lo, hi)
+        own_rules, gains_of = allowed.rules(lo), extra and extra(lo, hi)
         for start in range(0, count, width):
             stop = min(start + width, count)
             rows = np.arange(start, stop) if among is None else among[start:stop]

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from hopsage.arrays import Floats, Ints, Mask
+from hopsage.arrays import Floats, Ints
 from hopsage.kernels.threads import spread
-from hopsage.kernels.top import Rules, sort_heaps
+from hopsage.kernels.top import sort_heaps
 from hopsage.sampling.block import Bags
 
 
@@ -25,9 +25,3 @@ class Heaps:
         spread(sort_heaps, len(self.rows), self.rows, self.scores, tile=256)
         found = self.rows >= 0
         return Bags.sized(found.sum(1), self.rows[found], self.scores[found])
-
-
-def rules_of(banned: Bags, eligible: Mask | None = None) -> Rules:
-    shift = banned.owners * (banned.places.max(initial=0) + 1)
-    everything = np.empty(0, np.bool_)
-    return Rules(everything if eligible is None else eligible, banned.offsets, np.sort(banned.places + shift) - shift)

@@ -15,6 +15,8 @@ _SPELLINGS = {
     "node": ["node_id", "node"],
     "time": ["time", "timestamp", "datetime date ts event_time created_at"],
     "weight": ["weight"],
+    "event": [],
+    "graph": [],
 }
 _ID_ROLES = ("user", "item", "source", "target", "node")
 
@@ -36,8 +38,8 @@ def role_keys(roles: Iterable[str], layout: Layout) -> set[str]:
     return {
         name_key(name)
         for role in roles
-        for name in (*" ".join(_SPELLINGS[role]).split(), _given(role, layout))
-        if name is not None
+        for tier in (*_tiers(role, layout), [_given(role, layout) or ""])
+        for name in filter(None, tier)
     }
 
 
@@ -54,10 +56,7 @@ def find_role(names: Sequence[str], role: str, layout: Layout, *, lone: bool = F
         # Item ids are in two tables, and the option may be meant for either. Other names must be there.
         if not lone and role != "item":
             raise _missing(names, role, layout)
-    tiers = [tier.split() for tier in _SPELLINGS[role]]
-    if lone:
-        tiers[-1].append("id")
-    for tier in tiers:
+    for tier in _tiers(role, layout, lone):
         keys = set(map(name_key, tier))
         matches = [name for name in names if name_key(name) in keys]
         if len(matches) > 1:
@@ -78,6 +77,14 @@ def listed(names: Sequence[str], most: int = 20) -> str:
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")
 
 
+def _tiers(role: str, layout: Layout, lone: bool = False) -> list[list[str]]:
+    usual = [tier.split() for tier in _SPELLINGS[role]]
+    if lone:
+        usual[-1].append("id")
+    first, last = ([[name] for name in names.get(role, ())] for names in (layout.likely, layout.possible))
+    return [*first, *usual, *last]
+
+
 def _given(role: str, layout: Layout) -> str | None:
     name: str | None = getattr(layout, f"{role}_col")
     return name
@@ -88,7 +95,7 @@ def _flag(role: str) -> str:
 
 
 def _missing(names: Sequence[str], role: str, layout: Layout) -> HopsageError:
-    wanted = _given(role, layout) or _SPELLINGS[role][0]
+    wanted = _given(role, layout) or _tiers(role, layout)[0][0]
     message = f"There is no column {wanted!r} among {listed(names)}. Name the {role} column with {_flag(role)}."
     if len(names) == 1:
         message += f" If that is several columns, give their separator with {flag('sep')}."

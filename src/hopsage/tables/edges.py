@@ -1,22 +1,24 @@
-"""Tables of interactions or edges: two ids in each row, and perhaps a time and a weight."""
+"""Tables of interactions or edges: two ids in each row, and perhaps a time, a weight and more."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hopsage.arrays import Floats, Ints
+from hopsage.arrays import Floats, Ints, Mask
 from hopsage.errors import HopsageError
-from hopsage.tables.columns import find_role, match_column, name_key, require_role, role_keys
+from hopsage.tables.columns import find_role, name_key, require_role, role_keys
 from hopsage.tables.formats.frames import to_column
-from hopsage.tables.id_text import checked_ids
+from hopsage.tables.groups import within
+from hopsage.tables.header import Wanted
+from hopsage.tables.id_text import TEXT, checked_ids, plain_ids, without_zero_fraction
 from hopsage.tables.layout import Layout, flag
 from hopsage.tables.read import Table, blaming, read_columns
 from hopsage.tables.tally import Tally
-from hopsage.tables.values import as_numbers, as_times
+from hopsage.tables.values import as_numbers, as_times, settled
 
-_OPTIONAL = ("time", "weight")
+_INTERACTION, _EDGE = ("user", "item", "time", "weight", "event"), ("source", "target", "time", "weight", "graph")
 
 
 @dataclass(frozen=True)
@@ -34,29 +36,31 @@ class EdgeTable:
     roles: dict[str, str]
     """The column taken for each role."""
     unused: list[str]
+    undated: Mask | None = None
+    """The rows whose time was blank, if there are times."""
+    events: pa.ChunkedArray | None = None
+    """Of interactions: the kind of each, in lower case."""
+    columns: pa.Table | None = None
+    """Of edges: the columns that have no role, if there are any."""
 
     def __len__(self) -> int:
         return len(self.source)
 
 
 def read_interactions(source: Table, layout: Layout) -> EdgeTable:
-    return _read(source, layout, "interactions", ("user", "item"))
+    return _read(source, layout, "interactions", _INTERACTION, lambda _: False)
 
 
-def read_edges(source: Table, layout: Layout) -> EdgeTable:
-    return _read(_named_ends(source), layout, "edges", ("source", "target"))
+def read_edges(source: Table, layout: Layout, kept: Wanted = lambda _: True) -> EdgeTable:
+    """`kept` chooses among the columns that have no role."""
+    return _read(_named_ends(source), layout, "edges", _EDGE, kept)
 
 
-def read_pairs(source: Table, layout: Layout, first: str, second: str) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
-    """Every row's two ids, under the standard names or else `first` and `second`. A row with neither is skipped."""
+def read_pairs(source: Table, layout: Layout) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+    """Every row's two ids. A row with neither is skipped."""
     table = read_columns(_named_ends(source), layout, lambda _: True)
-    if not (layout.source_col or layout.target_col) and all(
-        match_column(table.column_names, n) for n in (first, second)
-    ):
-        layout = replace(layout, source_col=first, target_col=second)
     with blaming(source, "pairs"):
-        ends = [require_role(table.column_names, end, layout) for end in ("source", "target")]
-        left, right = (checked_ids(table, end) for end in ends)
+        left, right = _ends(table, _roles(table.column_names, ("source", "target", "graph"), layout))
     filled = pc.or_(left.is_valid(), right.is_valid())
     return left.filter(filled), right.filter(filled)
 
@@ -70,30 +74,55 @@ def _named_ends(source: Table) -> Table:
     return source
 
 
-def _read(source: Table, layout: Layout, content: str, ends: tuple[str, str]) -> EdgeTable:
-    keys = role_keys(ends + _OPTIONAL, layout)
-    table = read_columns(source, layout, lambda name: name_key(name) in keys)
+def _read(source: Table, layout: Layout, content: str, parts: tuple[str, ...], kept: Wanted) -> EdgeTable:
+    keys = role_keys(parts, layout)
+    table = read_columns(source, layout, lambda name: name_key(name) in keys or kept(name))
     with blaming(source, content):
-        roles = _roles(table.column_names, ends, layout)
-        tally = Tally(len(table))
-        first, second = (checked_ids(table, roles[end]) for end in ends)
-        for end, ids in zip(ends, (first, second), strict=True):
+        roles, tally = _roles(table.column_names, parts, layout), Tally(len(table))
+        first, second = _ends(table, roles)
+        for end, ids in zip(parts, (first, second), strict=False):
             tally.skip(f"no {end} id", ids.is_null().to_numpy())
+        events = _events(table[roles["event"]], roles["event"], tally) if "event" in roles else None
         weight = _weights(table, roles["weight"], tally, layout) if "weight" in roles else None
         tally.require_rows()
-        time = _times(table, roles["time"], tally, layout) if "time" in roles else None
+        time, undated = _times(table, roles["time"], tally, layout) if "time" in roles else (None, None)
+        others = [name for name in table.column_names if name not in roles.values()]
+        columns = {name: tally.kept_of(settled(table[name], name, layout)) for name in others if kept(name)}
     if time is None:
         roles.pop("time", None)
-    unused = [name for name in table.column_names if name not in roles.values()]
-    return EdgeTable(tally.kept_of(first), tally.kept_of(second), time, weight, tally.skipped, roles, unused)
+    unused = [name for name in table.column_names if name not in (*roles.values(), *columns)]
+    extras = undated, None if events is None else tally.kept_of(events), pa.table(columns) if columns else None
+    return EdgeTable(tally.kept_of(first), tally.kept_of(second), time, weight, tally.skipped, roles, unused, *extras)
 
 
-def _roles(names: list[str], ends: tuple[str, str], layout: Layout) -> dict[str, str]:
+def _ends(table: pa.Table, roles: dict[str, str]) -> list[pa.ChunkedArray]:
+    ends = [checked_ids(table, name) for name in list(roles.values())[:2]]
+    return [within(checked_ids(table, roles["graph"]), ids) for ids in ends] if "graph" in roles else ends
+
+
+def _events(column: pa.ChunkedArray, name: str, tally: Tally) -> pa.ChunkedArray:
+    if pa.types.is_nested(column.type):
+        raise HopsageError(f"Column {name!r} holds {column.type}. A kind of event is a word or a number.")
+    events = event_names(column)
+    tally.skip("no kind of event", events.is_null().to_numpy())
+    return events
+
+
+def event_names(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Case and spaces around a name do not matter, and 2.0 is 2."""
+    names = pc.utf8_lower(pc.utf8_trim_whitespace(plain_ids(column).cast(TEXT)))
+    names = without_zero_fraction(names) if pc.any(pc.ends_with(names, "0")).as_py() else names
+    return pc.if_else(pc.equal(names, ""), None, names)
+
+
+def _roles(names: list[str], parts: tuple[str, ...], layout: Layout) -> dict[str, str]:
+    """The first two `parts` are the ends, which must be there."""
+    ends, optional = parts[:2], parts[2:]
     roles = {end: require_role(names, end, layout) for end in ends}
     if len(set(roles.values())) == 1:
         options = " and ".join(flag(f"{end}_col") for end in ends)
         raise HopsageError(f"Column {roles[ends[0]]!r} cannot be both {' and '.join(ends)}. Check {options}.")
-    return roles | {role: name for role in _OPTIONAL if (name := find_role(names, role, layout))}
+    return roles | {role: name for role in optional if (name := find_role(names, role, layout))}
 
 
 def _weights(table: pa.Table, name: str, tally: Tally, layout: Layout) -> Floats:
@@ -105,10 +134,10 @@ def _weights(table: pa.Table, name: str, tally: Tally, layout: Layout) -> Floats
     return weight[tally.kept]
 
 
-def _times(table: pa.Table, name: str, tally: Tally, layout: Layout) -> Ints | None:
+def _times(table: pa.Table, name: str, tally: Tally, layout: Layout) -> tuple[Ints, Mask] | tuple[None, None]:
     times = as_times(tally.blanked(table[name]), name, layout.date_order)[tally.kept]
     blank, micros = np.isnat(times), times.view(np.int64)
     if blank.all():
-        return None
+        return None, None
     micros[blank] = micros[~blank].min() - 1
-    return micros
+    return micros, blank

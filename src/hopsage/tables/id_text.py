@@ -1,6 +1,6 @@
 """How ids are spelled: when they are whole numbers, and which spellings mean the same id."""
 
-import re
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
@@ -51,25 +51,39 @@ def as_whole(ids: pa.Array) -> pa.Array | None:
     """The ids as int64, if every one is a plain whole number that fits: 7 or 7.0, but not 007."""
     if not is_text(ids):
         return ids
+    with suppress(pa.ArrowInvalid):  # most ids need no pattern, which costs more than all else in a small query
+        if (whole := ids.cast(pa.int64())).cast(ids.type).equals(ids):
+            return whole
     if pc.all(pc.match_substring_regex(ids, _WHOLE), min_count=0).as_py():
         with suppress(pa.ArrowInvalid):
             return pc.replace_substring_regex(ids, r"\.0+$", "").cast(pa.int64())
     return None
 
 
-def spellings(text: str) -> list[str]:
-    """What an id may be stored as, best first. A column of text keeps 7.0 as it is, and 7 must still find it."""
-    whole = re.fullmatch(_WHOLE, text)
-    return [text, whole[1], f"{whole[1]}.0"] if whole else [text]
+def without_zero_fraction(ids: pa.Array) -> pa.Array:
+    """As text, in which 7.0 has become 7."""
+    return pc.replace_substring_regex(ids.cast(TEXT), _WHOLE, r"\1")
+
+
+def other_spellings(stored: pa.DataType) -> list[Callable[[pa.Array], pa.Array]]:
+    """What else an id may be stored as, best first. A column of text keeps 7.0 as it is, and 7 must still find it."""
+    if stored == TEXT:
+        return [without_zero_fraction, lambda ids: pc.replace_substring_regex(ids.cast(TEXT), _WHOLE, r"\1.0")]
+    return [_whole_ones]
 
 
 def places_in(ids: pa.Array, known: pa.Array) -> pa.Array:
-    """Where each id is among `known`, by the first of its `spellings` that is there; null for none."""
-    if not is_text(known) and (whole := as_whole(ids)) is not None:
-        return pc.index_in(whole, known)
-    ids, known = ids.cast(TEXT), known.cast(TEXT)
-    places = pc.index_in(ids, known)
-    for spelling in (r"\1", r"\1.0"):
+    """Where each id is among the text `known`, by the first of its spellings that is there; null for none."""
+    places = pc.index_in(ids.cast(TEXT), known)
+    for respell in other_spellings(TEXT):
         if places.null_count:
-            places = pc.coalesce(places, pc.index_in(pc.replace_substring_regex(ids, _WHOLE, spelling), known))
+            places = pc.coalesce(places, pc.index_in(respell(ids), known))
     return places
+
+
+def _whole_ones(ids: pa.Array) -> pa.Array:
+    """As int64, with null for each that is no such number."""
+    numbers = pc.if_else(pc.match_substring_regex(ids, _WHOLE), without_zero_fraction(ids), None)
+    numbers = numbers.cast(pa.decimal128(19))
+    fits = pc.and_(pc.greater_equal(numbers, -(2**63)), pc.less_equal(numbers, 2**63 - 1))
+    return pc.if_else(fits, numbers, None).cast(pa.int64())

@@ -1,9 +1,9 @@
 """The map between the user's ids and our rows."""
 
-from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -12,16 +12,21 @@ import pyarrow.compute as pc
 
 from hopsage.arrays import Array, Ints, State
 from hopsage.errors import HopsageError
-from hopsage.tables.formats.frames import text_of, to_column
-from hopsage.tables.id_text import TEXT, as_whole, places_in, plain_ids, spellings
-
-_HASHED_PER_SEARCH = 500  # one binary search in Python costs about as much as hashing this many ids in Arrow
+from hopsage.growth import appended, outgrows
+from hopsage.kernels.ids import Keys, find_ids, index_ids
+from hopsage.kernels.threads import spread
+from hopsage.tables.formats.frames import to_column
+from hopsage.tables.id_text import TEXT, as_whole, other_spellings, places_in, plain_ids
 
 
 @dataclass(frozen=True, eq=False)
 class Ids:
     values: pa.Array
     """Distinct ids in row order: int64 or large_string."""
+    _grown: Keys | None = None
+    """The memory of `values`, if it has room to grow."""
+    _settled: tuple[int, Array] | None = field(default=None, repr=False)
+    """A number of first rows, and the hash table that earlier Ids built for them."""
 
     @classmethod
     def of(cls, *columns: Any) -> tuple[Self, list[Ints]]:
@@ -42,16 +47,13 @@ class Ids:
 
     def find(self, ids: Any) -> Ints:
         """The row of each id, or -1. Ids match by their text, so 7, "7" and 7.0 agree."""
-        ids = as_sequence(ids)
-        if len(ids) <= 4 + len(self) // _HASHED_PER_SEARCH:
-            few = ids if isinstance(ids, list) else as_column(ids).to_pylist()
-            return np.array([self._search(one) for one in few], np.int64)
         asked = plain_ids(as_column(ids)).combine_chunks()
-        if asked.type == self.values.type == pa.int64() and not asked.null_count and len(asked) < len(self) // 16:
-            values, wanted = self.values.to_numpy(), asked.to_numpy()
-            rows = self._order[np.searchsorted(values, wanted, sorter=self._order).clip(max=len(self) - 1)]
-            return np.where(values[rows] == wanted, rows, -1)
-        return np.array(places_in(asked, self.values).fill_null(-1), np.int64)
+        whole = None if self.values.type == TEXT else as_whole(asked)
+        rows = self._find_exactly(asked if whole is None else whole)
+        for respell in other_spellings(self.values.type) if whole is None else ():
+            if len(missing := np.flatnonzero(rows < 0)):
+                rows[missing] = self._find_exactly(respell(asked.take(missing)))
+        return rows
 
     def take(self, rows: Ints) -> pa.Array:
         return self.values.take(rows)
@@ -73,8 +75,21 @@ class Ids:
         new = rows < 0
         if not new.any():
             return self, rows
-        ids, (_, rows[new]) = self.of(self.values, column.filter(new))
-        return ids, rows
+        more, (places,) = self.of(column.filter(new))
+        if (more.values.type, self.values.type) == (TEXT, pa.int64()):
+            ids, (_, rows[new]) = self.of(self.values, column.filter(new))
+            return ids, rows
+        rows[new] = len(self) + places
+        return self.followed_by(more.values), rows
+
+    def followed_by(self, more: pa.Array) -> Self:
+        """With some ids that are known to be new. The cost is theirs alone, once the first call has made room."""
+        own, theirs = self._keys, _keys_of(more.cast(self.values.type))
+        ends = theirs.numbers[1:] + own.numbers[-1] if own.is_text else theirs.numbers
+        keys = Keys(appended(own.numbers, ends), appended(own.letters, theirs.letters), own.is_text)
+        buffers = [None, *map(pa.py_buffer, keys[: 1 + own.is_text])]
+        values, settled = pa.Array.from_buffers(self.values.type, len(self) + len(more), buffers), self._tables[0]
+        return type(self)(values, keys, None if outgrows(len(values) - settled[0], settled[0]) else settled)
 
     def state(self) -> State:
         return {"ids": pa.table({"id": self.values})}
@@ -84,19 +99,49 @@ class Ids:
         column = state["ids"]["id"]
         return cls(column.chunk(0) if column.num_chunks == 1 else column.combine_chunks())
 
-    @cached_property
-    def _order(self) -> Array:
-        """Rows by ascending id. Threads that race to build it all get the same, so there is no lock."""
-        return np.asarray(pc.sort_indices(self.values)).view(np.int64)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.values,)
 
-    def _search(self, one: object) -> int:
-        values, order = self.values, self._order.data
-        texts = [] if one is None else spellings(text_of(one))
-        for key in texts if values.type == TEXT else map(int, texts[1:2]):
-            place = bisect_left(order, key, key=lambda row: values[row].as_py())
-            if place < len(order) and values[order[place]].as_py() == key:
-                return int(order[place])
-        return -1
+    @cached_property
+    def _keys(self) -> Keys:
+        return _keys_of(self.values) if self._grown is None else self._grown
+
+    @cached_property
+    def _tables(self) -> list[tuple[int, Array]]:
+        """Each with the row that it ends before. Threads that race to build them get the same, so there is no lock."""
+        start = 0 if self._settled is None else self._settled[0]
+        table = np.full(2 << (len(self) - start).bit_length(), -1, np.int32 if len(self) < 2**31 else np.int64)
+        index_ids(start, len(self), self._keys, table)
+        return [*filter(None, [self._settled]), (len(self), table)]
+
+    def _find_exactly(self, asked: pa.Array) -> Ints:
+        rows = np.full(len(asked), -1, np.int64)
+        if asked.type == pa.int64() or self.values.type == TEXT:
+            present = asked.cast(self.values.type)
+            keys = _keys_of(present.fill_null("" if self._keys.is_text else 0) if asked.null_count else present)
+            for _, table in self._tables:
+                spread(find_ids, len(rows), self._keys, table, keys, rows, tile=1 << 16)
+        if asked.null_count:
+            rows[np.asarray(asked.is_null())] = -1
+        return rows
+
+
+def _keys_of(ids: pa.Array) -> Keys:
+    """Of int64 or large_string values, with no copy. Text offsets start at 0."""
+    is_text, (_, numbers, *letters) = ids.type == TEXT, ids.buffers()
+    if not len(ids):
+        return Keys(np.zeros(int(is_text), np.int64), np.empty(0, np.uint8), is_text)
+    found = _seen_as(numbers, np.int64)[ids.offset : ids.offset + len(ids) + is_text]
+    if not is_text:
+        return Keys(found, np.empty(0, np.uint8), False)
+    return Keys(found - found[0] if found[0] else found, _seen_as(letters[0], np.uint8)[found[0] : found[-1]], True)
+
+
+def _seen_as(buffer: pa.Buffer, dtype: type[np.generic]) -> Array:
+    """As writable, though nothing writes to it: Numba would compile again for each mix of read-only arrays."""
+    kind = np.dtype(dtype)
+    described = {"data": (buffer.address, False), "shape": (buffer.size // kind.itemsize,), "typestr": kind.str}
+    return np.asarray(SimpleNamespace(__array_interface__=described, buffer=buffer))
 
 
 def as_sequence(ids: Any) -> Any:

@@ -1,7 +1,8 @@
 """What a user may say about their files. The command line builds its flags from this, so it imports nothing heavy."""
 
 import codecs
-from dataclasses import dataclass, field, fields
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 from hopsage.errors import HopsageError
@@ -25,21 +26,43 @@ class Layout:
 
     user_col: str | None = _option("The column of user ids.")
     item_col: str | None = _option("The column of item ids.")
-    time_col: str | None = _option("The column that says when an interaction or edge happened.")
+    time_col: str | None = _option("The column that says when an interaction, edge or node came about.")
     weight_col: str | None = _option("The column that says how much a row counts, such as a rating or a quantity.")
+    event_col: str | None = _option("The column that says what kind an interaction is, such as view or purchase.")
     source_col: str | None = _option("The column of node ids that edges start from.")
     target_col: str | None = _option("The column of node ids that edges lead to.")
     node_col: str | None = _option("The column of ids in a nodes table.")
+    graph_col: str | None = _option("The column that says which of many graphs an edge or node belongs to.")
     sep: str | None = _option("What separates the fields of a text file, such as ';', '::', 'tab' or 'space'.")
     columns: tuple[str, ...] | None = _option("Names for the columns of a file with no header, such as source,target.")
     decimal: str | None = _option("The decimal mark, '.' or ','. Settles what 1,234 means.")
     date_order: str | None = _option("'dmy' (day first) or 'mdy' (month first). Settles what 03/04/2024 means.")
     encoding: str | None = _option("The encoding of text files that are not UTF-8, such as cp1252 or shift_jis.")
+    likely: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By role, names that come before the usual spellings, such as those that a model was trained with."""
+    possible: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By role, names that come after them."""
+
+    @classmethod
+    def options(cls) -> dict[str, str]:
+        """What a user may give, each with its help."""
+        return {option.name: option.metadata["help"] for option in fields(cls) if option.metadata}
+
+    def expecting(self, **names: str | None) -> Self:
+        """With one more likely name for some roles."""
+        more = {role: (*self.likely.get(role, ()), name) for role, name in names.items() if name}
+        return replace(self, likely={**self.likely, **more})
+
+    def lenient(self, *roles: str) -> Self:
+        """For one of several tables, which need not each have the column that the user named."""
+        given = {role: (name,) for role in roles if (name := getattr(self, f"{role}_col"))}
+        cleared: dict[str, Any] = {f"{role}_col": None for role in given}
+        return replace(self, likely={**self.likely, **given}, **cleared)
 
     @classmethod
     def of(cls, **keywords: Any) -> Self:
         """Checks what the user typed. `columns` is a list of names, or one string with commas."""
-        known = [option.name for option in fields(cls)]
+        known = cls.options()
         if unknown := [name for name in keywords if name not in known]:
             raise HopsageError(f"Unknown option {unknown[0]!r}. The options for tables are: {', '.join(known)}.")
         return cls(**{name: _checked(name, value) for name, value in keywords.items() if value is not None})
@@ -47,7 +70,7 @@ class Layout:
 
 def take_layout(options: dict[str, Any]) -> dict[str, Any]:
     """Remove and return the options that say how to read tables."""
-    return {name: options.pop(name) for name in vars(Layout()) if name in options}
+    return {name: options.pop(name) for name in Layout.options() if name in options}
 
 
 def _checked(name: str, value: object) -> Any:

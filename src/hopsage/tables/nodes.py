@@ -10,7 +10,8 @@ import pyarrow as pa
 
 from hopsage.arrays import Ints, Mask
 from hopsage.errors import HopsageError
-from hopsage.tables.columns import id_keys, name_key, require_role
+from hopsage.tables.columns import find_role, id_keys, name_key, require_role
+from hopsage.tables.groups import within
 from hopsage.tables.id_text import checked_ids
 from hopsage.tables.ids import Ids
 from hopsage.tables.layout import Layout
@@ -33,6 +34,8 @@ class NodeTable:
     """Rows left out, by reason."""
     folder: Path
     """Where relative paths in its cells start from."""
+    graph_column: str | None = None
+    """With many graphs: the column that named them. It has become part of the ids."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -42,7 +45,12 @@ def read_nodes(source: Table, layout: Layout, kind: Kind) -> NodeTable:
     table = read_columns(source, layout, lambda _: True)
     with blaming(source, f"{kind}s"):
         id_column = require_role(table.column_names, kind, layout, lone=True)
-        ids, columns = checked_ids(table, id_column), table.drop_columns(id_column)
+        ids, graph_column = checked_ids(table, id_column), find_role(table.column_names, "graph", layout)
+        if graph_column == id_column:
+            raise HopsageError(f"Column {id_column!r} cannot name both the graph and the {kind}.")
+        if graph_column:
+            ids, table = within(checked_ids(table, graph_column), ids), table.drop_columns(graph_column)
+        columns = table.drop_columns(id_column)
         tally = Tally(len(table))
         tally.skip(f"no {kind} id", ids.is_null().to_numpy())
         tally.require_rows()
@@ -52,7 +60,8 @@ def read_nodes(source: Table, layout: Layout, kind: Kind) -> NodeTable:
             table = table.set_column(place, name, column)
     table = tally.kept_of(table)
     folder = Path(source).expanduser().parent if isinstance(source, str | PathLike) else Path()
-    return NodeTable(table[id_column], table.drop_columns(id_column), id_column, tally.skipped, folder.absolute())
+    columns = table.drop_columns(id_column)
+    return NodeTable(table[id_column], columns, id_column, tally.skipped, folder.absolute(), graph_column)
 
 
 def read_ids(source: Table, layout: Layout, kind: Kind) -> pa.ChunkedArray:

@@ -12,6 +12,7 @@ from hopsage.ranking.metrics import hits_in
 from hopsage.ranking.signals import NEW, SIGNALS, as_if_new
 from hopsage.sampling.block import Bags
 from hopsage.sampling.holdout import Holdout
+from hopsage.search.allowed import Allowed, Eligible
 
 _KEPT = 64
 _STRAYS = 8
@@ -82,7 +83,8 @@ class Lessons:
     def of(cls, known: Knowledge, questions: Questions, random: np.random.Generator) -> Self:
         queries, truth, count = questions.queries, questions.truth, len(known.vectors)
         seen = questions.seen or queries.items
-        given = nearest(known, queries, NEAREST, seen, questions.eligible)
+        allowed = Allowed(seen, None if questions.eligible is None else Eligible(questions.eligible))
+        given = nearest(known, queries, NEAREST, allowed)
         strays = random.choice(
             count if questions.eligible is None else np.flatnonzero(questions.eligible), (len(given), _STRAYS)
         )
@@ -100,7 +102,7 @@ class Lessons:
             lessons.signals[part], lessons.present[part] = signals[kept], items[kept] >= 0
             lessons.credits[part] = right[kept] / np.sqrt(own.sizes)[:, None]
 
-        with_candidates(known, queries, given, seen, questions.eligible, keep)
+        with_candidates(known, queries, given, allowed, keep)
         return cls(*(array[lessons.credits.any(1)] for array in vars(lessons).values()))
 
     @property

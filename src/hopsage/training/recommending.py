@@ -22,6 +22,7 @@ from hopsage.sampling.histories import Histories
 from hopsage.sampling.holdout import Holdout
 from hopsage.sampling.keys import generator, subkey
 from hopsage.sampling.negatives import HardNegatives
+from hopsage.search.allowed import Allowed
 from hopsage.search.exact import top_k
 from hopsage.training.optimizer import adam_for
 from hopsage.training.ranking_batch import Batch, Round
@@ -112,9 +113,9 @@ class Recommending:
         queries, truth, seen = (joined.take(part) for part in np.arange(len(joined)).reshape(3, -1))
         if not self.popular_figure:
             degrees, ones = self.view.adjacency.degrees(rows).astype(np.float32), np.ones((len(seen), 1), np.float32)
-            self.popular_figure = ndcg(top_k(ones, degrees[:, None], K, seen), truth, K)
+            self.popular_figure = ndcg(top_k(ones, degrees[:, None], K, Allowed(seen)), truth, K)
         vectors = self.view.sampled_outputs(self._network, rows)
-        return ndcg(top_k(user_vectors(queries, vectors, self.taste), vectors, K, seen), truth, K)
+        return ndcg(top_k(user_vectors(queries, vectors, self.taste), vectors, K, Allowed(seen)), truth, K)
 
     def rehearsal(self) -> Rehearsal:
         if self._rehearsal is None:

@@ -1,0 +1,45 @@
+"""Appending to a large array at the cost of what is appended."""
+
+import threading
+import weakref
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from hopsage.arrays import Array
+
+A = TypeVar("A", bound=Array)
+_claiming = threading.Lock()
+
+
+class _Room(np.ndarray[Any, Any]):
+    claims: list[int]
+    """The length of each array that lives at the start of this memory."""
+
+
+def appended(array: A, more: Any) -> A:
+    """`np.concatenate([array, more])`, in the type of `array`.
+
+    The result has spare room behind it. The next call uses that, and then shares its first rows with `array`, unless
+    another result that is still in use has taken it. So an older array never changes, and a discarded one is free.
+    """
+    room, length = array.base, len(array) + len(more)
+    with _claiming:
+        if not isinstance(room, _Room) or length > len(room) or max(room.claims) > len(array):
+            room = _Room((length + length // 4 + 1024, *array.shape[1:]), array.dtype)
+            room.claims, room[: len(array)] = [], array
+        room.claims.append(length)
+    grown = np.ndarray((length, *array.shape[1:]), array.dtype, room)
+    weakref.finalize(grown, room.claims.remove, length)
+    grown[len(array) :] = more
+    return cast(A, grown)
+
+
+def roomy(array: A) -> A:
+    """The same values, with the one copy that growing needs already made."""
+    return array if isinstance(array.base, _Room) else appended(array, array[:0])
+
+
+def outgrows(recent: int, settled: int) -> bool:
+    """Whether some recent rows, which each change copies, have become so many that they should join the rest."""
+    return bool(recent > 1024 + 4 * settled**0.5)
