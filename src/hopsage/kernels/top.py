@@ -6,10 +6,11 @@ import numpy as np
 
 from hopsage.arrays import Floats, Ints, Mask
 from hopsage.kernels.jit import inline, kernel
-from hopsage.kernels.primitives import first_above
+from hopsage.kernels.primitives import first_above, prefetch
 
 _SLACK = 1e-5  # more than two ways of summing one product of unit vectors can differ by
 _SPAN = 64
+_AHEAD = 6
 
 
 class Rules(NamedTuple):
@@ -25,9 +26,14 @@ class Rules(NamedTuple):
 
 
 @inline
+def _holds(ascending: Ints, lo: int, hi: int, row: int) -> bool:
+    after = first_above(ascending, lo, hi, row)
+    return bool(after > lo and ascending[after - 1] == row)
+
+
+@inline
 def _is_banned(rules: Rules, query: int, row: int) -> bool:
-    after = first_above(rules.banned, rules.offsets[query], rules.offsets[query + 1], row)
-    return bool(after > rules.offsets[query] and rules.banned[after - 1] == row)
+    return _holds(rules.banned, rules.offsets[query], rules.offsets[query + 1], row)
 
 
 @inline
@@ -66,6 +72,42 @@ def offer(rows: Ints, scores: Floats, row: int, score: Any) -> None:
         _replace_worst(rows, scores, len(rows), row, score)
 
 
+@inline
+def product(query: Floats, vector: Floats, score: Any) -> Any:
+    """Added to `score`. Every search scores a row here, so that all agree to the last digit."""
+    for c in range(len(query)):
+        score += query[c] * vector[c]
+    return score
+
+
+@inline
+def offer_rows(
+    rows: Ints, stale: Ints, q: int, queries: Floats, vectors: Floats, rules: Rules, best: Ints, scores: Floats
+) -> None:
+    """Score distinct `rows` for query `q`, and offer its heap those that are allowed and not among the sorted `stale`.
+
+    A row of -1 is none. The rows lie all over memory, so each is fetched some turns ahead.
+    """
+    query, heap_rows, heap_scores, width = queries[q], best[q], scores[q], vectors.shape[1]
+    for at in range(-_AHEAD, len(rows)):
+        if at + _AHEAD < len(rows):
+            for c in range(0, width, 16):
+                prefetch(vectors, rows[at + _AHEAD] * width + c)
+        if at >= 0 and rows[at] >= 0:
+            row, score = rows[at], product(query, vectors[rows[at]], np.float32(0))
+            if score >= heap_scores[0] and allowed(rules, q, row) and not _holds(stale, 0, len(stale), row):
+                offer(heap_rows, heap_scores, row, score)
+
+
+@kernel
+def keep_rows(
+    lists: Ints, asking: Ints, stale: Ints, queries: Floats, vectors: Floats, rules: Rules, best: Ints, scores: Floats
+) -> None:
+    """`offer_rows`, with one of `lists` for each of the queries `asking`."""
+    for at, q in enumerate(asking):
+        offer_rows(lists[at], stale, q, queries, vectors, rules, best, scores)
+
+
 @kernel
 def keep_best(
     rough: Floats, extra: Floats, queries: Floats, vectors: Floats, rows: Ints, rules: Rules, best: Ints, scores: Floats
@@ -86,9 +128,7 @@ def keep_best(
             for j in range(start, start + len(span)):
                 if line[j] <= heap_scores[0] - _SLACK or not allowed(rules, q, rows[j]):
                     continue
-                score, vector = extra[j, q] if len(extra) else np.float32(0), vectors[j]
-                for c in range(len(query)):
-                    score += query[c] * vector[c]
+                score = product(query, vectors[j], extra[j, q] if len(extra) else np.float32(0))
                 offer(heap_rows, heap_scores, rows[j], score)
 
 

@@ -20,6 +20,9 @@ class Heaps:
     def empty(cls, queries: int, k: int) -> Self:
         return cls(np.full((queries, k), -1, np.int64), np.full((queries, k), -np.inf, np.float32))
 
+    def clear(self, queries: Ints) -> None:
+        self.rows[queries], self.scores[queries] = -1, -np.inf
+
     def lists(self) -> Bags:
         """Best first, with scores as weights. Ties go to the lower row."""
         spread(sort_heaps, len(self.rows), self.rows, self.scores, tile=256)
