@@ -13,7 +13,8 @@ from hopsage.kernels.top import Rules
 from hopsage.search.heaps import Heaps
 
 NO_ROWS: Ints = np.empty(0, np.int64)
-_QUERIES = 16
+_QUERIES = 8
+"""These share one pass over the codes. More would push their sums out of the cache."""
 
 
 @dataclass(frozen=True)
