@@ -67,3 +67,17 @@ def test_a_later_vector_must_have_the_fitted_length():
 def test_a_vector_that_numpy_abbreviated_is_refused():
     with pytest.raises(HopsageError, match="Parquet"):
         features([str(np.linspace(0, 1, 2000))] * 3)
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        lambda row: str(list(row)),  # [np.float64(0.1), ...]
+        lambda row: repr(row.astype(np.float32)),
+        lambda row: f"tensor({row.tolist()}, device='cuda:0')",
+        lambda row: str(tuple(row)),
+        lambda row: "{" + ",".join(map(str, row)) + "}",
+    ],
+)
+def test_a_vector_is_read_as_other_programs_print_it(spelled):
+    np.testing.assert_allclose(features(list(map(spelled, NORMAL))).dense, features(NORMAL.tolist()).dense, atol=1e-5)

@@ -123,8 +123,8 @@ def test_one_changed_list_of_tags_moves_one_item(fit, vectors, join):
     assert before.index[(vectors(model) != before).any(axis=1)].tolist() == [2]
 
 
-@pytest.mark.parametrize("day", [45_000, "45000"])
-def test_a_spreadsheets_day_number_is_not_taken_for_seconds(day):
+@pytest.mark.parametrize("day", [450, "450"])
+def test_a_small_number_is_not_taken_for_seconds(day):
     model = hopsage.Recommender().fit(items=every_kind(range(100)))
-    with pytest.raises(HopsageError, match="'45000' is not a date"):
+    with pytest.raises(HopsageError, match="'450' is not a date"):
         model.update(items=pd.DataFrame({"item_id": [100], "day": [day]}))

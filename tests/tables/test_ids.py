@@ -33,7 +33,7 @@ def test_ids_get_rows_in_order_of_first_appearance(columns, values, rows):
     ids, found = Ids.of(*columns)
     assert ids.values.to_pylist() == values
     assert ids.values.type in (pa.int64(), pa.large_string())
-    assert [(part.dtype, part.tolist()) for part in found] == [(np.int64, part) for part in rows]
+    assert [(part.dtype, part.tolist()) for part in found] == [(np.int32, part) for part in rows]
 
 
 @pytest.mark.parametrize("known", [[5, 7], ["x", "7"], ["x", "7.0"]])

@@ -26,7 +26,7 @@ def with_flags(kind: Kind | None, *columns: str) -> Callable[[Command], Command]
 
     def decorate(command: Command) -> Command:
         own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-        options = {name: text for name, text in Layout.options().items() if name in columns or "_col" not in name}
+        options = {name: text for name, text in Layout.options().items() if name in columns or name[-4:] != "_col"}
         flags = [_flag(name, str, text, "Tables") for name, text in options.items()]
         flags += [_setting(name) for name in names_for(kind)] if kind else []
         command.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]

@@ -8,10 +8,11 @@ import pyarrow.compute as pc
 
 from hopsage.arrays import Array
 from hopsage.features.fitting import Unusable, sample
-from hopsage.features.lists import NUMBER_LIST, Vectors, is_list
+from hopsage.features.lists import NUMBER_LIST, Vectors, bracketed, is_list
 from hopsage.features.tokens import SPACELESS
 from hopsage.features.vectors import sampled_numbers
 from hopsage.tables.cells import decoded, filled, is_text
+from hopsage.tables.pieces import rewritten
 from hopsage.tables.values import as_numbers, holds_numbers, holds_times
 
 TEXT_SAMPLE = 20_000
@@ -57,15 +58,15 @@ def text_kinds(columns: pa.Table) -> dict[str, str]:
 
 
 def _of_text(column: pa.ChunkedArray, name: str) -> str:
-    column = filled(column)
+    column = rewritten(column, filled)
     cells = sample(column, TEXT_SAMPLE)
     if not len(cells):
         raise Unusable("all empty")
+    if _share(lists := bracketed(cells), NUMBER_LIST) > 0.9:
+        integers = not _share(lists, r"(?i)\.|\de|inf|true|false")
+        if (kind := _of_number_lists(Vectors.read(column, name), integers)) != "tags|":
+            return kind
     if _share(cells, r"(?s)^\[.*\]$") > 0.9:
-        if _share(cells, NUMBER_LIST) > 0.9:
-            return _of_number_lists(
-                Vectors.read(column, name), integers=not _share(cells, r"(?i)\.|\de|inf|true|false")
-            )
         return "tags|"
     if _share(cells, _IMAGE_PATH) > 0.5:
         raise Unusable(IMAGE_PATHS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -11,16 +12,31 @@ import pyarrow.compute as pc
 from hopsage.arrays import Floats, Ints
 from hopsage.errors import HopsageError
 from hopsage.tables.cells import filled, refuse
+from hopsage.tables.pieces import rewritten
 
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?|nan|none|null|true|false"
 _NUMBERS = rf"(?i)^\[?\s*(({_NUMBER})([\s,]+({_NUMBER}))*)?\s*\]?$"
 NUMBER_LIST = rf"(?i)^\[\s*(({_NUMBER}|\.\.\.)[\s,]*)*\]$"
+_WRAPPERS = [
+    (r"(?:np|numpy)\.\w+\(([^()\[\]]*)\)", r"\1"),
+    (r"np\.(True|False)_", r"\1"),
+    (r"(?s)^(?:array|tensor)\((\[[^\]]*\]).*\)$", r"\1"),
+    (r"(?s)^[({](.*,.*)[)}]$", r"[\1]"),
+]
 
 BLOCK = 1 << 18  # numbers; few enough to stay in cache through several passes
 
 
 def is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def bracketed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Lists as NumPy, PyTorch, Python's tuples and PostgreSQL print them, rewritten in plain brackets."""
+    if pc.any(pc.match_substring_regex(cells, r"[({]|True_|False_")).as_py():
+        for pattern, replacement in _WRAPPERS:
+            cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return cells
 
 
 @dataclass(frozen=True)
@@ -34,10 +50,7 @@ class Vectors:
     def read(cls, column: pa.ChunkedArray, name: str) -> Self:
         if is_list(column.type):
             return cls(column, name)
-        cells = filled(column.cast(pa.large_string()))
-        refuse(cells, pc.match_substring(cells, "..."), name, "was cut short with '...'. Save the table as Parquet.")
-        refuse(cells, pc.invert(pc.match_substring_regex(cells, _NUMBERS)), name, "is not a list such as [0.1, 0.2].")
-        return cls(pa.chunked_array([_parse(chunk) for chunk in cells.chunks], pa.large_list(pa.float32())), name)
+        return cls(rewritten(column, partial(_parsed, name=name)), name)
 
     def lengths(self) -> Ints:
         return np.asarray(pc.list_value_length(self.lists).fill_null(0), np.int64)
@@ -64,7 +77,10 @@ class Vectors:
             yield rows, numbers.to_numpy().reshape(-1, width)
 
 
-def _parse(cells: pa.Array) -> pa.Array:
+def _parsed(text: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    cells = bracketed(filled(text.cast(pa.large_string())))
+    refuse(cells, pc.match_substring(cells, "..."), name, "was cut short with '...'. Save the table as Parquet.")
+    refuse(cells, pc.invert(pc.match_substring_regex(cells, _NUMBERS)), name, "is not a list such as [0.1, 0.2].")
     inner = pc.ascii_trim(pc.ascii_lower(cells), "[] \t\r\n")
     for old, new in (",", " "), ("none", "nan"), ("null", "nan"), ("true", "1"), ("false", "0"):
         if pc.any(pc.match_substring(inner, old)).as_py():

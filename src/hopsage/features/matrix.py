@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from hopsage import spill
 from hopsage.arrays import Array, Floats, Ints
 
 
@@ -50,7 +51,7 @@ class Features:
             offsets[rows + 1] += counts
         np.cumsum(offsets, out=offsets)
 
-        tokens, weights = np.empty(offsets[-1], np.int64), np.empty(offsets[-1], np.float32)
+        tokens, weights = spill.empty(offsets[-1], np.int64), spill.empty(offsets[-1], np.float32)
         free = offsets[:-1].copy()
         for bag, (rows, starts, counts) in zip(bags, runs, strict=True):
             places = np.repeat(free[rows] - starts, counts) + np.arange(len(bag.rows))

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from hopsage import spill
 from hopsage.arrays import State
 from hopsage.errors import HopsageError
 from hopsage.features.column_types import COLUMN_TYPES, DenseEncoder, Encoder
@@ -80,7 +81,7 @@ class FeatureSchema:
 
     def transform(self, columns: pa.Table) -> Features:
         """A missing column counts as nulls. Extra columns, and tokens that fitting did not keep, are dropped."""
-        dense = np.zeros((columns.num_rows, self.width), np.float32)
+        dense = spill.zeros((columns.num_rows, self.width), np.float32)
         bags: list[Bag] = []
         filled = vocabulary = 0
         strangers = sorted(set(columns.column_names) - {*self.kinds, *self.unused})

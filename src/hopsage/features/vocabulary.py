@@ -13,6 +13,7 @@ from hopsage.features.fitting import Unusable, refuse_constant, sample
 from hopsage.features.matrix import Bag
 from hopsage.features.tokens import Occurrences
 from hopsage.tables.cells import filled, is_text
+from hopsage.tables.pieces import rewritten
 
 MAX_TOKENS = 50_000
 MIN_ROWS = 2  # A token of one row links it to nothing, and only lets the network memorise that row.
@@ -35,7 +36,7 @@ class Vocabulary:
 
     @classmethod
     def fit(cls, column: TokenColumn) -> Self:
-        cells = filled(column.cells) if is_text(column.cells) else column.cells
+        cells = rewritten(column.cells, filled) if is_text(column.cells) else column.cells
         sampled = sample(cells, SAMPLE_ROWS).combine_chunks()
         found = column.tokenise(sampled)
         present = np.count_nonzero(np.bincount(found.rows))

@@ -93,11 +93,24 @@ def count_entries(source: Array, target: Array, both: bool, counts: Ints) -> Non
             counts[target[edge]] += 1
 
 
+@inline
+def _expect(lo: int, free: Ints, far: int, near: int, out: Lists) -> None:
+    """Prefetch the counter of a row that is some way ahead, and the next entry of one that is nearer."""
+    if 0 <= far - lo < len(free):
+        prefetch(free, np.int64(far - lo))
+    if 0 <= near - lo < len(free):
+        prefetch(out.neighbors, free[near - lo])
+        prefetch(out.edges, free[near - lo])
+
+
 @kernel
 def fill_lists(lo: int, hi: int, source: Array, target: Array, order: Array, both: bool, out: Lists) -> None:
     """Write the lists of rows [lo, hi) from the edges in `order`. Each thread reads all edges and owns its rows."""
     free = out.offsets[lo:hi].copy()
-    for edge in order:
+    for at, edge in enumerate(order):
+        far, near = order[min(at + 32, len(order) - 1)], order[min(at + 16, len(order) - 1)]
+        _expect(lo, free, source[far], source[near], out)
+        _expect(lo, free, target[far], target[near], out)
         a, b = source[edge], target[edge]
         if lo <= a < hi:
             out.neighbors[free[a - lo]], out.edges[free[a - lo]] = b, edge

@@ -1,15 +1,31 @@
 """What every reading of a column starts with: is it text, and which of its cells are empty."""
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hopsage.errors import HopsageError
+
+GLANCE = 64
+"""So many first rows turn most columns away from a test that would be slow on all of them."""
 
 _MISSING = [
     *["", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?"],
     *["na", "n/a", "<na>", "nan", "nat", "none", "null", r"\n"],
     *["#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"],
 ]
+
+
+class BadCell(HopsageError):
+    """Its arguments are the column's name, the row counted from 0, and what is wrong there."""
+
+    def __str__(self) -> str:
+        name, row, problem = self.args
+        return f"Column {name!r}, row {row + 1}: {problem}"
+
+    def moved(self, rows: int) -> "BadCell":
+        name, row, problem = self.args
+        return BadCell(name, row + rows, problem)
 
 
 def is_text(column: pa.ChunkedArray) -> bool:
@@ -25,6 +41,12 @@ def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column.cast(pa.large_string()) if column.type == pa.string_view() else column
 
 
+def is_bare(text: pa.ChunkedArray) -> bool:
+    """True only of ASCII with no space, quote or plus sign. One quick pass tells, and spares most ids slower ones."""
+    letters = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in text.chunks)
+    return all(own.min(initial=127) > ord("+") for own in letters)
+
+
 def filled(text: pa.ChunkedArray) -> pa.ChunkedArray:
     """Trimmed text, with null for blanks and for markers such as N/A. Not for ids: `NA` is an id."""
     trimmed = pc.utf8_trim_whitespace(text)
@@ -34,4 +56,4 @@ def filled(text: pa.ChunkedArray) -> pa.ChunkedArray:
 def refuse(column: pa.ChunkedArray, mask: pa.ChunkedArray, name: str, problem: str) -> None:
     """Raises, naming the row and value, if `mask` is true anywhere."""
     if (row := pc.index(mask, True).as_py()) >= 0:
-        raise HopsageError(f"Column {name!r}, row {row + 1}: {str(column[row].as_py())[:60]!r} {problem}")
+        raise BadCell(name, row, f"{str(column[row].as_py())[:60]!r} {problem}")

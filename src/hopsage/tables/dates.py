@@ -2,16 +2,21 @@
 
 import warnings
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hopsage.tables.cells import filled, refuse
+from hopsage.tables.cells import GLANCE, filled, refuse
 from hopsage.tables.layout import flag
+from hopsage.tables.pieces import pieces, piecewise, rewritten
 
 TIME = pa.timestamp("us")
+
+_DAY_NUMBERS = 32874, 54789  # 1990 to 2050, as a spreadsheet counts
+_DAY_OF_1970 = 25569
 
 _YEAR_LAST = r"^(?P<first>\d\d?)[/.-] ?(?P<second>\d\d?)[/.-] ?(?P<rest>\d\d(?:\d\d)?\b.*)"
 # pandas would complete "May" or "10:30" to a date, so a cell must show a year and a month.
@@ -23,10 +28,18 @@ _DATE = (
 
 def parse_dates(text: pa.ChunkedArray, name: str, order: str | None = None) -> pa.ChunkedArray:
     """Text to timestamps. With no `order`, the column as a whole must show whether day or month comes first."""
-    cells = filled(text)
-    times = _parsed(_month_first(cells, name, order))
-    refuse(text, pc.and_(cells.is_valid(), times.is_null()), name, "is not a date. Write it like 2024-04-03 08:26.")
-    return times
+    chosen = cache(lambda: order or _shown_order(text))
+
+    def parse(piece: pa.ChunkedArray) -> pa.ChunkedArray:
+        if (times := _iso(piece)) is not None:
+            return times
+        cells = filled(piece)
+        times = _parsed(_month_first(cells, name, chosen()))
+        problem = "is not a date. Write it like 2024-04-03 08:26."
+        refuse(piece, pc.and_(cells.is_valid(), times.is_null()), name, problem)
+        return times
+
+    return rewritten(text, parse)
 
 
 def all_dates(text: pa.ChunkedArray) -> bool:
@@ -35,41 +48,76 @@ def all_dates(text: pa.ChunkedArray) -> bool:
     return bool(_parsed(cells).null_count == cells.null_count)
 
 
-def from_epoch(numbers: NDArray[np.float64]) -> pa.ChunkedArray:
-    """Numbers to timestamps. One unit serves the column, so numbers that are only an order keep it."""
-    known = np.isfinite(numbers)
-    numbers = np.where(known, numbers, 0)
-    largest = np.abs(numbers).max(initial=0)
-    if 19000101 <= numbers.min(where=known, initial=np.inf) <= largest <= 21001231:
-        digits = pa.chunked_array([pa.array(numbers, mask=~known)]).cast(pa.string())
+def from_numbers(numbers: NDArray[np.float64], dated: bool) -> NDArray[np.datetime64]:
+    """One unit serves the column, so numbers that are only an order keep it. `dated` says that they are more."""
+    low, high, whole = np.inf, -np.inf, True
+    for piece in pieces(numbers):
+        known = piece[np.isfinite(piece)]
+        low, high = known.min(initial=low), known.max(initial=high)
+        whole = whole and np.array_equal(known, np.rint(known))
+    if 19000101 <= low <= high <= 21001231:
         with suppress(pa.ArrowInvalid):
-            return pc.replace_substring_regex(digits, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3").cast(TIME)
-    per_unit = 1e6  # seconds, then milliseconds and so on: the first that ends before the year 5000
-    while largest * per_unit > 1e17:
+            return piecewise(numbers, _from_digits, "datetime64[us]")
+    start, per_unit = 0, 1e6  # seconds, then milliseconds and so on: the first that ends before the year 5000
+    while max(-low, high) * per_unit > 1e17:
         per_unit /= 1000
-    return pa.chunked_array([pa.array(np.rint(numbers * per_unit).astype(np.int64), TIME, mask=~known)])
+    if _DAY_NUMBERS[0] <= low <= high <= _DAY_NUMBERS[1] and (dated or not whole):
+        start, per_unit = _DAY_OF_1970, 86_400e6
+
+    def counted(piece: NDArray[np.float64]) -> NDArray[np.datetime64]:
+        known = np.isfinite(piece)
+        micros = np.where(known, piece - start, 0) * per_unit
+        micros = np.round(micros, -3 if start else 0).astype(np.int64)  # a spreadsheet keeps milliseconds
+        return np.where(known, micros.view("datetime64[us]"), np.datetime64("NaT", "us"))
+
+    return piecewise(numbers, counted, "datetime64[us]")
+
+
+def _from_digits(numbers: NDArray[np.float64]) -> pa.Array:
+    digits = pa.array(numbers, mask=~np.isfinite(numbers)).cast(pa.string())
+    return pc.replace_substring_regex(digits, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3").cast(TIME)
+
+
+def _day_and_month(cells: pa.ChunkedArray) -> list[pa.ChunkedArray]:
+    """In either order, of the cells that end in a year."""
+    parts = pc.extract_regex(cells, _YEAR_LAST)
+    return [pc.struct_field(parts, part).cast(pa.int8()) for part in ("first", "second")]
+
+
+def _shown_order(text: pa.ChunkedArray) -> str | None:
+    for piece in pieces(text):
+        for order, days in zip(("dmy", "mdy"), _day_and_month(filled(piece)), strict=True):
+            if pc.any(pc.greater(days, 12)).as_py():
+                return order
+    return None
 
 
 def _month_first(cells: pa.ChunkedArray, name: str, order: str | None) -> pa.ChunkedArray:
     """Rewrites 31.12.2024 as 12/31/2024, so that pandas has no order to guess."""
-    parts = pc.extract_regex(cells, _YEAR_LAST)
-    if parts.null_count == len(parts):
+    first, second = _day_and_month(cells)
+    if first.null_count == len(first):
         return cells
-    first, second = (pc.struct_field(parts, part).cast(pa.int8()) for part in ("first", "second"))
-    if order is None and max(pc.max(first).as_py(), pc.max(second).as_py()) <= 12:
+    if order is None:
         problem = f"may have its day or its month first. Say dmy or mdy with {flag('date_order')}."
         refuse(cells, pc.not_equal(first, second), name, problem)
-    day_first = order == "dmy" if order else pc.max(first).as_py() > 12
+    day_first = order == "dmy"
     problem = f"does not have its {'day' if day_first else 'month'} first, as the column should."
     refuse(cells, pc.greater(second if day_first else first, 12), name, problem)
     return pc.replace_substring_regex(cells, _YEAR_LAST, r"\2/\1/\3" if day_first else r"\1/\2/\3")
 
 
-def _parsed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Null where a cell is no date. Arrow reads ISO 8601 quickly; pandas reads the rest, each distinct value once."""
+def _iso(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
     for kind in (TIME, pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
+            cells[:GLANCE].cast(kind)  # failing is slow
             return cells.cast(kind).cast(TIME)
+    return None
+
+
+def _parsed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Null where a cell is no date. Arrow reads ISO 8601 quickly; pandas reads the rest, each distinct value once."""
+    if (quick := _iso(cells)) is not None:
+        return quick
     import pandas as pd
 
     distinct = cells.unique()

@@ -1,6 +1,9 @@
 """Tables of interactions or edges: two ids in each row, and perhaps a time, a weight and more."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -8,15 +11,19 @@ import pyarrow.compute as pc
 
 from hopsage.arrays import Floats, Ints, Mask
 from hopsage.errors import HopsageError
+from hopsage.kernels.threads import spread
+from hopsage.tables.cells import GLANCE
 from hopsage.tables.columns import find_role, name_key, require_role, role_keys
 from hopsage.tables.formats.frames import to_column
 from hopsage.tables.groups import within
 from hopsage.tables.header import Wanted
 from hopsage.tables.id_text import TEXT, checked_ids, plain_ids, without_zero_fraction
 from hopsage.tables.layout import Layout, flag
-from hopsage.tables.read import Table, blaming, read_columns
+from hopsage.tables.numbering import Numbering
+from hopsage.tables.pieces import after_rows, piecewise
+from hopsage.tables.read import Table, blaming, joined, read_batches, read_columns
 from hopsage.tables.tally import Tally
-from hopsage.tables.values import as_numbers, as_times, settled
+from hopsage.tables.values import as_numbers, as_times, decimal_of, settled
 
 _INTERACTION, _EDGE = ("user", "item", "time", "weight", "event"), ("source", "target", "time", "weight", "graph")
 
@@ -27,6 +34,7 @@ class EdgeTable:
 
     source: pa.ChunkedArray
     target: pa.ChunkedArray
+    """Both are dictionary-encoded. A dictionary may also hold the ids of skipped rows."""
     time: Ints | None
     """Microseconds since 1970, UTC. A blank time is just before the oldest in the table."""
     weight: Floats | None
@@ -76,23 +84,70 @@ def _named_ends(source: Table) -> Table:
 
 def _read(source: Table, layout: Layout, content: str, parts: tuple[str, ...], kept: Wanted) -> EdgeTable:
     keys = role_keys(parts, layout)
-    table = read_columns(source, layout, lambda name: name_key(name) in keys or kept(name))
+    batches = read_batches(source, layout, lambda name: name_key(name) in keys or kept(name))
+    first = next(batches)
     with blaming(source, content):
-        roles, tally = _roles(table.column_names, parts, layout), Tally(len(table))
-        first, second = _ends(table, roles)
-        for end, ids in zip(parts, (first, second), strict=False):
-            tally.skip(f"no {end} id", ids.is_null().to_numpy())
-        events = _events(table[roles["event"]], roles["event"], tally) if "event" in roles else None
+        roles = _roles(first.column_names, parts, layout)
+    ends = _Ends(roles, source, content)
+    table = joined(ends.taken_from(first, batches), source)
+    with blaming(source, content):
+        coded, tally = [numbering.coded() for numbering in ends.numberings], Tally(len(table))
+        tally.skip_totals(ends.bottom)
+        for end, own in zip(parts, coded, strict=False):
+            tally.skip(f"no {end} id", own.codes < 0)
+        if "event" in roles:
+            tally.skip("no kind of event", table[roles["event"]].is_null().to_numpy())
         weight = _weights(table, roles["weight"], tally, layout) if "weight" in roles else None
         tally.require_rows()
         time, undated = _times(table, roles["time"], tally, layout) if "time" in roles else (None, None)
-        others = [name for name in table.column_names if name not in roles.values()]
-        columns = {name: tally.kept_of(settled(table[name], name, layout)) for name in others if kept(name)}
+        others = [name for name in table.column_names if name not in roles.values() and kept(name)]
+        columns = tally.kept_of(pa.table({name: settled(table, name, layout) for name in others})) if others else None
+    events = tally.kept_of(table.select([roles["event"]]))[0] if "event" in roles else None
     if time is None:
         roles.pop("time", None)
-    unused = [name for name in table.column_names if name not in (*roles.values(), *columns)]
-    extras = undated, None if events is None else tally.kept_of(events), pa.table(columns) if columns else None
-    return EdgeTable(tally.kept_of(first), tally.kept_of(second), time, weight, tally.skipped, roles, unused, *extras)
+    unused = [name for name in table.column_names if name not in (*roles.values(), *others)]
+    left, right = (replace(own, codes=tally.kept_values(own.codes)).column() for own in coded)
+    return EdgeTable(left, right, time, weight, tally.skipped, roles, unused, undated, events, columns)
+
+
+class _Ends:
+    """Numbers the two ids of each row as its batch goes by."""
+
+    def __init__(self, roles: dict[str, str], source: Table, content: str) -> None:
+        self.roles, self.blaming = roles, partial(blaming, source, content)
+        self.numberings, self.bottom = [Numbering(), Numbering()], pa.table({})
+
+    def taken_from(self, batch: pa.Table | None, rest: Iterator[pa.Table]) -> Iterator[pa.Table]:
+        """The batches without their ids. Each end has a thread, and a third reads on meanwhile."""
+        rows = 0
+        while batch is not None:
+            with self.blaming(), after_rows(rows):
+                ends, others = _ends(batch, self.roles), self._others(batch)
+            short = len(batch) < GLANCE and self.bottom.schema.equals(batch.schema)
+            self.bottom = pa.concat_tables([self.bottom[-GLANCE:], batch]) if short else batch
+            rows += len(batch)
+            jobs = [partial(numbering.add, ids) for numbering, ids in zip(self.numberings, ends, strict=True)]
+            batch, *_ = _together(partial(next, rest, None), *jobs)
+            yield others
+
+    def _others(self, batch: pa.Table) -> pa.Table:
+        """With nulls in place of the ids, and with events under their plain names."""
+        columns = dict(zip(batch.column_names, batch.columns, strict=True))
+        needed = [self.roles.get("time"), self.roles.get("weight")]
+        columns |= {name: pa.nulls(len(batch)) for name in self.roles.values() if name not in needed}
+        if name := self.roles.get("event"):
+            columns[name] = _events(batch[name], name)
+        return pa.table(columns, metadata=batch.schema.metadata)
+
+
+def _together(*jobs: Callable[[], Any]) -> list[Any]:
+    results: list[Any] = [None] * len(jobs)
+
+    def run(job: int, _: int) -> None:
+        results[job] = jobs[job]()
+
+    spread(run, len(jobs), tile=1)
+    return results
 
 
 def _ends(table: pa.Table, roles: dict[str, str]) -> list[pa.ChunkedArray]:
@@ -100,12 +155,10 @@ def _ends(table: pa.Table, roles: dict[str, str]) -> list[pa.ChunkedArray]:
     return [within(checked_ids(table, roles["graph"]), ids) for ids in ends] if "graph" in roles else ends
 
 
-def _events(column: pa.ChunkedArray, name: str, tally: Tally) -> pa.ChunkedArray:
+def _events(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
     if pa.types.is_nested(column.type):
         raise HopsageError(f"Column {name!r} holds {column.type}. A kind of event is a word or a number.")
-    events = event_names(column)
-    tally.skip("no kind of event", events.is_null().to_numpy())
-    return events
+    return event_names(column)
 
 
 def event_names(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -126,18 +179,20 @@ def _roles(names: list[str], parts: tuple[str, ...], layout: Layout) -> dict[str
 
 
 def _weights(table: pa.Table, name: str, tally: Tally, layout: Layout) -> Floats:
+    numbers = as_numbers(tally.blanked(table[name]), name, decimal_of(table, name, layout))
     with np.errstate(over="ignore"):
-        weight = as_numbers(tally.blanked(table[name]), name, layout.decimal).astype(np.float32)
+        weight = piecewise(numbers, np.asarray, np.float32)
     tally.skip("no weight", np.isnan(weight))
     tally.skip("weight of zero or less", weight <= 0)
     tally.skip("infinite weight", np.isinf(weight))
-    return weight[tally.kept]
+    return tally.kept_values(weight)
 
 
 def _times(table: pa.Table, name: str, tally: Tally, layout: Layout) -> tuple[Ints, Mask] | tuple[None, None]:
-    times = as_times(tally.blanked(table[name]), name, layout.date_order)[tally.kept]
-    blank, micros = np.isnat(times), times.view(np.int64)
+    micros = tally.kept_values(as_times(tally.blanked(table[name]), name, layout.date_order).view(np.int64))
+    blank = np.isnat(micros.view("datetime64[us]"))
     if blank.all():
         return None, None
-    micros[blank] = micros[~blank].min() - 1
+    if blank.any():
+        np.putmask(micros, blank, micros.min(where=~blank, initial=np.iinfo(np.int64).max) - 1)
     return micros, blank

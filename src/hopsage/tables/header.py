@@ -44,6 +44,11 @@ def given_names(width: int, columns: Sequence[str]) -> list[str]:
     return list(columns)
 
 
+def is_nameless(name: str) -> bool:
+    """Whether the name is one that we gave. Such a column is left out of the batches in which it is empty."""
+    return bool(re.fullmatch(r"column \d+", name))
+
+
 def with_clean_names(table: pa.Table) -> pa.Table:
     """Strips the names. Drops a column with no name if it is empty, or first, where pandas writes its index."""
     names, columns = [], []
@@ -57,4 +62,4 @@ def with_clean_names(table: pa.Table) -> pa.Table:
         columns.append(column)
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise HopsageError(f"More than one column is named {listed(repeated)}. Rename or remove one.")
-    return pa.table(columns, names)
+    return pa.table(columns, names, metadata=table.schema.metadata)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hopsage.errors import HopsageError
-from hopsage.tables.cells import decoded, is_text, refuse
+from hopsage.tables.cells import GLANCE, decoded, is_bare, is_text, refuse
 
 TEXT = pa.large_string()
 _WHOLE = r"^(0|-?[1-9][0-9]{0,18})(?:\.0+)?$"
@@ -41,9 +41,11 @@ def checked_ids(table: pa.Table, name: str) -> pa.ChunkedArray:
     ids = plain_ids(column)
     if not is_text(ids):
         return ids
-    if pc.any(pc.match_substring(ids, "+")).as_py():
-        refuse(ids, pc.match_substring_regex(ids, r"^\d[.,]\d+[Ee]\+\d\d$"), name, rounded)
-    blank = pc.or_(pc.equal(pc.binary_length(ids), 0), pc.utf8_is_space(ids))
+    blank = pc.equal(pc.binary_length(ids), 0)
+    if not is_bare(ids):
+        blank = pc.or_(blank, pc.utf8_is_space(ids))
+        if pc.any(pc.match_substring(ids, "+")).as_py():
+            refuse(ids, pc.match_substring_regex(ids, r"^\d[.,]\d+[Ee]\+\d\d$"), name, rounded)
     return pc.if_else(blank, None, ids) if pc.any(blank).as_py() else ids
 
 
@@ -51,6 +53,8 @@ def as_whole(ids: pa.Array) -> pa.Array | None:
     """The ids as int64, if every one is a plain whole number that fits: 7 or 7.0, but not 007."""
     if not is_text(ids):
         return ids
+    if len(ids) > GLANCE and as_whole(ids[:GLANCE]) is None:
+        return None
     with suppress(pa.ArrowInvalid):  # most ids need no pattern, which costs more than all else in a small query
         if (whole := ids.cast(pa.int64())).cast(ids.type).equals(ids):
             return whole

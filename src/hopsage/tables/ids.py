@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +16,8 @@ from hopsage.kernels.ids import Keys, find_ids, index_ids
 from hopsage.kernels.threads import spread
 from hopsage.tables.formats.frames import to_column
 from hopsage.tables.id_text import TEXT, as_whole, other_spellings, places_in, plain_ids
+from hopsage.tables.keys import ids_of, keys_of
+from hopsage.tables.numbering import Coded, is_coded
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +30,14 @@ class Ids:
     """A number of first rows, and the hash table that earlier Ids built for them."""
 
     @classmethod
-    def of(cls, *columns: Any) -> tuple[Self, list[Ints]]:
-        """The distinct ids in order of first appearance, and each column as rows."""
-        encoded = [_encoded(plain_ids(as_column(column))) for column in columns]
-        # From here on only distinct ids are touched, which are usually far fewer.
-        distinct = _in_one_type([ids for ids, _ in encoded])
-        values, rows = _encoded(pa.chunked_array(distinct))
-        by_column = np.split(rows.astype(np.int64), np.cumsum([len(ids) for ids in distinct[:-1]], dtype=np.int64))
-        return cls(values), [own[codes] for own, (_, codes) in zip(by_column, encoded, strict=True)]
+    def of(cls, *columns: Any) -> tuple[Self, list[Array]]:
+        """The distinct ids in order of first appearance, and each column as rows: int32, unless that is too narrow."""
+        coded = [Coded.of(as_column(column)) for column in columns]
+        # From here on only distinct ids are hashed, which are usually far fewer.
+        distinct = _in_one_type([own.distinct for own in coded])
+        joint = Coded.of(pa.chunked_array(distinct))
+        by_column = np.split(joint.codes, np.cumsum([len(ids) for ids in distinct[:-1]], dtype=np.int64))
+        return cls(joint.distinct), [own.through(rows) for own, rows in zip(coded, by_column, strict=True)]
 
     @classmethod
     def range(cls, count: int) -> Self:
@@ -47,7 +48,10 @@ class Ids:
 
     def find(self, ids: Any) -> Ints:
         """The row of each id, or -1. Ids match by their text, so 7, "7" and 7.0 agree."""
-        asked = plain_ids(as_column(ids)).combine_chunks()
+        if _repeats_ids(column := as_column(ids)):
+            coded = Coded.of(column)
+            return coded.through(self.find(coded.distinct))
+        asked = plain_ids(column).combine_chunks()
         whole = None if self.values.type == TEXT else as_whole(asked)
         rows = self._find_exactly(asked if whole is None else whole)
         for respell in other_spellings(self.values.type) if whole is None else ():
@@ -70,7 +74,10 @@ class Ids:
 
     def extended(self, column: Any) -> tuple[Self, Ints]:
         """These ids followed by the column's new ones, and the column as rows. Integers may become text."""
-        column = as_column(column)
+        if _repeats_ids(column := as_column(column)):
+            coded = Coded.of(column)
+            ids, rows = self.extended(coded.distinct)
+            return ids, coded.through(rows)
         rows = self.find(column)
         new = rows < 0
         if not new.any():
@@ -79,16 +86,15 @@ class Ids:
         if (more.values.type, self.values.type) == (TEXT, pa.int64()):
             ids, (_, rows[new]) = self.of(self.values, column.filter(new))
             return ids, rows
-        rows[new] = len(self) + places
+        rows[new] = len(self) + places.astype(np.int64)
         return self.followed_by(more.values), rows
 
     def followed_by(self, more: pa.Array) -> Self:
         """With some ids that are known to be new. The cost is theirs alone, once the first call has made room."""
-        own, theirs = self._keys, _keys_of(more.cast(self.values.type))
+        own, theirs = self._keys, keys_of(more.cast(self.values.type))
         ends = theirs.numbers[1:] + own.numbers[-1] if own.is_text else theirs.numbers
         keys = Keys(appended(own.numbers, ends), appended(own.letters, theirs.letters), own.is_text)
-        buffers = [None, *map(pa.py_buffer, keys[: 1 + own.is_text])]
-        values, settled = pa.Array.from_buffers(self.values.type, len(self) + len(more), buffers), self._tables[0]
+        values, settled = ids_of(keys, len(self) + len(more)), self._tables[0]
         return type(self)(values, keys, None if outgrows(len(values) - settled[0], settled[0]) else settled)
 
     def state(self) -> State:
@@ -104,7 +110,7 @@ class Ids:
 
     @cached_property
     def _keys(self) -> Keys:
-        return _keys_of(self.values) if self._grown is None else self._grown
+        return keys_of(self.values) if self._grown is None else self._grown
 
     @cached_property
     def _tables(self) -> list[tuple[int, Array]]:
@@ -118,7 +124,7 @@ class Ids:
         rows = np.full(len(asked), -1, np.int64)
         if asked.type == pa.int64() or self.values.type == TEXT:
             present = asked.cast(self.values.type)
-            keys = _keys_of(present.fill_null("" if self._keys.is_text else 0) if asked.null_count else present)
+            keys = keys_of(present.fill_null("" if self._keys.is_text else 0) if asked.null_count else present)
             for _, table in self._tables:
                 spread(find_ids, len(rows), self._keys, table, keys, rows, tile=1 << 16)
         if asked.null_count:
@@ -126,22 +132,9 @@ class Ids:
         return rows
 
 
-def _keys_of(ids: pa.Array) -> Keys:
-    """Of int64 or large_string values, with no copy. Text offsets start at 0."""
-    is_text, (_, numbers, *letters) = ids.type == TEXT, ids.buffers()
-    if not len(ids):
-        return Keys(np.zeros(int(is_text), np.int64), np.empty(0, np.uint8), is_text)
-    found = _seen_as(numbers, np.int64)[ids.offset : ids.offset + len(ids) + is_text]
-    if not is_text:
-        return Keys(found, np.empty(0, np.uint8), False)
-    return Keys(found - found[0] if found[0] else found, _seen_as(letters[0], np.uint8)[found[0] : found[-1]], True)
-
-
-def _seen_as(buffer: pa.Buffer, dtype: type[np.generic]) -> Array:
-    """As writable, though nothing writes to it: Numba would compile again for each mix of read-only arrays."""
-    kind = np.dtype(dtype)
-    described = {"data": (buffer.address, False), "shape": (buffer.size // kind.itemsize,), "typestr": kind.str}
-    return np.asarray(SimpleNamespace(__array_interface__=described, buffer=buffer))
+def _repeats_ids(column: pa.ChunkedArray) -> bool:
+    """Whether it is quicker to look up the column's dictionary than its cells."""
+    return is_coded(column) and len(column) > len(column.chunk(0).dictionary)
 
 
 def as_sequence(ids: Any) -> Any:
@@ -162,22 +155,14 @@ def as_column(ids: Any) -> pa.ChunkedArray:
     return ids if isinstance(ids, pa.ChunkedArray) else to_column(as_sequence(ids))
 
 
-def _encoded(column: pa.ChunkedArray) -> tuple[pa.Array, Array]:
-    """The distinct values, and each cell's place among them."""
-    if column.null_count:
-        raise HopsageError("An id is missing. Every id must be a whole number or some text.")
-    chunks = column.dictionary_encode().chunks  # they share one dictionary
-    if not chunks:
-        return pa.array([], column.type), np.empty(0, np.int32)
-    return chunks[-1].dictionary, np.concatenate([chunk.indices.to_numpy() for chunk in chunks])
-
-
 def _in_one_type(columns: list[pa.Array]) -> list[pa.Array]:
     """Integers if all are. Otherwise text, where a column of whole numbers takes the spelling that the others use."""
     wholes = [as_whole(ids) for ids in columns]
     texts = [ids.cast(TEXT) for ids, whole in zip(columns, wholes, strict=True) if whole is None]
     if not texts:
         return wholes
+    if len(texts) == len(columns):
+        return texts
     known = pa.concat_arrays(texts)
     return [
         ids.cast(TEXT) if whole is None else pc.coalesce(known.take(places_in(ids, known)), whole.cast(TEXT))

@@ -35,6 +35,8 @@ class Layout:
     graph_col: str | None = _option("The column that says which of many graphs an edge or node belongs to.")
     sep: str | None = _option("What separates the fields of a text file, such as ';', '::', 'tab' or 'space'.")
     columns: tuple[str, ...] | None = _option("Names for the columns of a file with no header, such as source,target.")
+    item_columns: tuple[str, ...] | None = _option("The same for an items file with no header, such as item_id,title.")
+    node_columns: tuple[str, ...] | None = _option("The same for a nodes file with no header.")
     decimal: str | None = _option("The decimal mark, '.' or ','. Settles what 1,234 means.")
     date_order: str | None = _option("'dmy' (day first) or 'mdy' (month first). Settles what 03/04/2024 means.")
     encoding: str | None = _option("The encoding of text files that are not UTF-8, such as cp1252 or shift_jis.")
@@ -52,6 +54,10 @@ class Layout:
         """With one more likely name for some roles."""
         more = {role: (*self.likely.get(role, ()), name) for role, name in names.items() if name}
         return replace(self, likely={**self.likely, **more})
+
+    def of_kind(self, kind: str) -> Self:
+        """For a table of items or nodes, whose columns may have names of their own."""
+        return replace(self, columns=getattr(self, f"{kind}_columns", None) or self.columns)
 
     def lenient(self, *roles: str) -> Self:
         """For one of several tables, which need not each have the column that the user named."""
@@ -74,8 +80,8 @@ def take_layout(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _checked(name: str, value: object) -> Any:
-    if name == "columns":
-        return _column_names(value)
+    if name.endswith("columns"):
+        return _column_names(name, value)
     if not isinstance(value, str) or not value:
         raise HopsageError(f"{flag(name)} must be some text, not {value!r}.")
     if name in _CHOICES and value not in _CHOICES[name]:
@@ -90,9 +96,9 @@ def _checked(name: str, value: object) -> Any:
     return _NAMED_SEPARATORS.get(value, value) if name == "sep" else value
 
 
-def _column_names(value: object) -> tuple[str, ...]:
+def _column_names(option: str, value: object) -> tuple[str, ...]:
     given = value.split(",") if isinstance(value, str) else value
     names = tuple(str(name).strip() for name in given) if isinstance(given, list | tuple) else ()
     if not names or not all(names) or len(set(names)) < len(names):
-        raise HopsageError(f"{flag('columns')} must be distinct names such as user_id,item_id, not {value!r}.")
+        raise HopsageError(f"{flag(option)} must be distinct names such as user_id,item_id, not {value!r}.")
     return names

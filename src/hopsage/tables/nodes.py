@@ -42,8 +42,10 @@ class NodeTable:
 
 
 def read_nodes(source: Table, layout: Layout, kind: Kind) -> NodeTable:
-    table = read_columns(source, layout, lambda _: True)
+    table = read_columns(source, layout.of_kind(kind), lambda _: True)
     with blaming(source, f"{kind}s"):
+        tally = Tally(len(table))
+        tally.skip_totals(table)
         id_column = require_role(table.column_names, kind, layout, lone=True)
         ids, graph_column = checked_ids(table, id_column), find_role(table.column_names, "graph", layout)
         if graph_column == id_column:
@@ -51,13 +53,11 @@ def read_nodes(source: Table, layout: Layout, kind: Kind) -> NodeTable:
         if graph_column:
             ids, table = within(checked_ids(table, graph_column), ids), table.drop_columns(graph_column)
         columns = table.drop_columns(id_column)
-        tally = Tally(len(table))
         tally.skip(f"no {kind} id", ids.is_null().to_numpy())
         tally.require_rows()
-        tally.skip("repeated row", _repeats(ids, columns, np.flatnonzero(tally.kept)))
-        for place, name in enumerate(table.column_names):
-            column = ids if name == id_column else settled(table[name], name, layout)
-            table = table.set_column(place, name, column)
+        tally.skip("repeated row", _repeats(tally.blanked(ids), columns, np.flatnonzero(tally.kept)))
+        names = table.column_names
+        table = pa.table([ids if name == id_column else settled(table, name, layout) for name in names], names)
     table = tally.kept_of(table)
     folder = Path(source).expanduser().parent if isinstance(source, str | PathLike) else Path()
     columns = table.drop_columns(id_column)
@@ -67,7 +67,7 @@ def read_nodes(source: Table, layout: Layout, kind: Kind) -> NodeTable:
 def read_ids(source: Table, layout: Layout, kind: Kind) -> pa.ChunkedArray:
     """The id column of any table, without blanks. Ids may repeat."""
     keys = id_keys(layout)
-    table = read_columns(source, layout, lambda name: name_key(name) in keys)
+    table = read_columns(source, layout.of_kind(kind), lambda name: name_key(name) in keys)
     with blaming(source, f"{kind}s"):
         return checked_ids(table, require_role(table.column_names, kind, layout, lone=True)).drop_null()
 
@@ -80,8 +80,11 @@ def _repeats(ids: pa.ChunkedArray, columns: pa.Table, rows: Ints) -> Mask:
         return repeats
     firsts = rows[np.unique(codes, return_index=True)[1][codes]]
     earlier, later = firsts[firsts != rows], rows[firsts != rows]
+    involved = np.isin(np.arange(len(ids)), [earlier, later])
+    places = np.cumsum(involved) - 1
     for name, column in zip(columns.column_names, columns.columns, strict=True):
-        if column.take(earlier).equals(column.take(later)):
+        few = column.filter(involved)  # `take` would first copy all chunks into one
+        if few.take(places[earlier]).equals(few.take(places[later])):
             continue
         for first, second in zip(earlier, later, strict=True):
             if repr(column[first].as_py()) != repr(column[second].as_py()):  # by text, so that NaN equals NaN

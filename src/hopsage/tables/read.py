@@ -1,6 +1,6 @@
 """Anything that a user calls a table, as an Arrow table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import reduce
 from os import PathLike
@@ -10,12 +10,14 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hopsage import spill
 from hopsage.errors import HopsageError
 from hopsage.tables.cells import decoded
 from hopsage.tables.formats.files import read_path
 from hopsage.tables.formats.frames import read_frame
 from hopsage.tables.header import Wanted, with_clean_names
 from hopsage.tables.layout import Layout
+from hopsage.tables.pieces import pieces
 
 Table: TypeAlias = Any
 """A path, a pandas or Polars frame, an Arrow table, or a list of dicts."""
@@ -33,13 +35,29 @@ def read_table(source: Table, layout: Layout = _STANDARD) -> pa.Table:
 
 def read_columns(source: Table, layout: Layout, wanted: Wanted) -> pa.Table:
     """Every row. Columns that are not wanted keep their names, but may hold only nulls."""
+    return joined(read_batches(source, layout, wanted), source)
+
+
+def read_batches(source: Table, layout: Layout, wanted: Wanted) -> Iterator[pa.Table]:
+    """`read_columns`, some rows at a time. There is at least one batch."""
     if isinstance(source, str | PathLike):
-        table = read_path(Path(source).expanduser(), layout, wanted)
+        batches = read_path(Path(source).expanduser(), layout, wanted)
     else:
-        table = with_clean_names(read_frame(source, wanted))
-    if not table.columns:
-        raise HopsageError(f"The table {_label(source, 'given')} is empty.")
-    return pa.table([decoded(column) for column in table.columns], table.column_names)
+        batches = pieces(with_clean_names(read_frame(source, wanted)).replace_schema_metadata())
+    for batch in batches:
+        if not batch.columns:
+            raise HopsageError(f"The table {_label(source, 'given')} is empty.")
+        yield pa.table(list(map(decoded, batch.columns)), batch.column_names, metadata=batch.schema.metadata)
+
+
+def joined(batches: Iterable[pa.Table], source: Table) -> pa.Table:
+    """What comes from a file may be more than memory holds. What comes from a frame is there already."""
+    if not isinstance(source, str | PathLike):
+        return pa.concat_tables(batches, promote_options="permissive")
+    try:
+        return spill.landed(batches)
+    except (pa.ArrowTypeError, pa.ArrowInvalid) as error:
+        raise HopsageError(f"The files of {source} disagree about the type of a column. {error}") from None
 
 
 @contextmanager

@@ -4,8 +4,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hopsage.arrays import Mask
+from hopsage import spill
+from hopsage.arrays import Array, Mask
 from hopsage.errors import HopsageError
+from hopsage.tables.pieces import pieces, rewritten
+from hopsage.tables.totals import totals_row
 
 
 class Tally:
@@ -20,14 +23,30 @@ class Tally:
             self.skipped[reason] = count
             self.kept &= ~rows
 
+    def skip_totals(self, bottom: pa.Table) -> None:
+        """`bottom` is the table, or its last rows."""
+        for row in totals_row(bottom):
+            self.skipped["row of totals"], self.kept[row] = 1, False
+
     def require_rows(self) -> None:
         if not self.kept.any():
             reasons = "; ".join(f"{reason}: {count:,}" for reason, count in self.skipped.items())
             raise HopsageError(f"No row can be used ({reasons})." if reasons else "The table is empty: it has no rows.")
 
-    def kept_of(self, rows: pa.ChunkedArray | pa.Table) -> pa.ChunkedArray | pa.Table:
-        return rows.filter(self.kept) if self.skipped else rows
+    def kept_of(self, table: pa.Table) -> pa.Table:
+        if not self.skipped:
+            return table
+        return spill.landed(map(pa.Table.filter, pieces(table), pieces(self.kept)))
+
+    def kept_values(self, values: Array) -> Array:
+        if not self.skipped:
+            return values
+        pile = spill.Pile(values.dtype)
+        for piece, kept in zip(pieces(values), pieces(self.kept), strict=True):
+            pile.add(piece[kept])
+        return pile.array()
 
     def blanked(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
         """Null in skipped rows: their values then raise no error, and the other rows keep their numbers for one."""
-        return pc.if_else(self.kept, column, None) if self.skipped else column
+        masks = pieces(self.kept)
+        return rewritten(column, lambda piece: pc.if_else(next(masks), piece, None)) if self.skipped else column

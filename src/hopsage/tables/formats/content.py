@@ -1,53 +1,112 @@
-"""From a path to its bytes, and from bytes to UTF-8."""
+"""From a path to its bytes, and from bytes to UTF-8, a block at a time."""
 
 import codecs
 import lzma
 import zipfile
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from itertools import chain
 from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
 
 from hopsage.errors import HopsageError
 from hopsage.tables.layout import flag
 
+BLOCK = 1 << 24
+MOST_GROWTH = 500  # ordinary tables shrink 3 to 30 times
+ANY_GROWTH_UP_TO = 256 << 20
+
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 # On a few accented letters, detection cannot tell one code page from another, so only the commonest is a candidate.
-_USUAL_ENCODINGS = ["utf_16", "utf_32", "cp1252"]
+_USUAL_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 
 
-def unpacked(path: Path) -> tuple[bytes, str]:
-    """The file's bytes and its extension, both without any compression."""
+@contextmanager
+def unpacked(path: Path) -> Iterator[tuple[Iterator[bytes], str]]:
+    """The file's blocks and its extension, both without any compression."""
     suffix, inner = path.suffix.lower(), Path(path.stem).suffix.lower()
-    if suffix in _CODECS:
-        with pa.input_stream(path, _CODECS[suffix]) as stream:
-            return stream.read(), inner
-    if suffix == ".xz":
-        return lzma.decompress(path.read_bytes()), inner
-    if suffix == ".zip":
-        with zipfile.ZipFile(path) as archive:
-            files = [Path(name) for name in archive.namelist() if not name.endswith("/")]
-            files = [file for file in files if not file.name.startswith(".")]
-            if len(files) != 1:
-                raise HopsageError(f"It holds {len(files)} files. Unzip it, and name the one that you mean.")
-            return archive.read(files[0].as_posix()), files[0].suffix.lower()
-    return path.read_bytes(), suffix
+    with path.open("rb") as file, ExitStack() as stack:
+        if suffix in _CODECS:
+            stream = pa.CompressedInputStream(file, _CODECS[suffix])
+        elif suffix == ".xz":
+            stream = lzma.LZMAFile(file)  # noqa: SIM115
+        elif suffix == ".zip":
+            archive = stack.enter_context(zipfile.ZipFile(file))
+            name = _only_file(archive)
+            stream, inner = archive.open(name), Path(name).suffix.lower()
+        else:
+            yield _blocks(file), suffix
+            return
+        yield _within_limit(_blocks(stack.enter_context(stream)), file), inner
 
 
-def as_utf8(data: bytes, encoding: str | None) -> bytes:
+def refuse_bomb(packed: int, size: int) -> None:
+    if size > max(ANY_GROWTH_UP_TO, MOST_GROWTH * packed):
+        raise HopsageError(
+            f"It unpacks to over {ANY_GROWTH_UP_TO >> 20} MB, at more than {MOST_GROWTH} times its size. "
+            "If you trust it, save it without compression."
+        )
+
+
+def as_utf8(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
     """`encoding` is only for bytes that are not UTF-8 already, since one command may read files of both kinds."""
-    with suppress(pa.ArrowInvalid):
-        if not data.isascii():
-            pa.array([data], pa.large_binary()).cast(pa.large_string())
-        return data.removeprefix(codecs.BOM_UTF8)
+    for block in blocks:
+        if block.isascii() and b"\0" not in block[:4]:
+            yield block
+        else:
+            yield from _recoded(chain([block], blocks), _encoding_of(block, encoding))
+
+
+def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(stream.read, BLOCK), b"")
+
+
+def _only_file(archive: zipfile.ZipFile) -> str:
+    files = [file for file in archive.infolist() if not file.is_dir() and not Path(file.filename).name.startswith(".")]
+    if len(files) != 1:
+        raise HopsageError(f"It holds {len(files)} files. Unzip it, and name the one that you mean.")
+    if files[0].flag_bits & 1:
+        raise HopsageError("It needs a password. Unzip it first.")
+    return files[0].filename
+
+
+def _within_limit(blocks: Iterable[bytes], packed: IO[bytes]) -> Iterator[bytes]:
+    """Blocks that have grown too much are held back, so that no work is spent on a file that is then refused."""
+    held, size = [], 0
+    for block in blocks:
+        held.append(block)
+        refuse_bomb(packed.tell(), size := size + len(block))
+        if size <= MOST_GROWTH * packed.tell():
+            yield from held
+            held = []
+    yield from held
+
+
+def _encoding_of(block: bytes, given: str | None) -> str:
+    if b"\0" not in block[:4]:
+        with suppress(UnicodeError):
+            codecs.utf_8_decode(block, None, len(block) < BLOCK)
+            return "utf-8"
     from charset_normalizer import from_bytes
 
-    if encoding is None and (match := from_bytes(data, cp_isolation=_USUAL_ENCODINGS).best()):
-        encoding = match.encoding
+    if given is None and (match := from_bytes(block, cp_isolation=_USUAL_ENCODINGS).best()):
+        return match.encoding
+    if given is None:
+        raise _not_text("UTF-8, nor in UTF-16 or Windows-1252")
+    return given
+
+
+def _recoded(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
     try:
-        return data.decode(encoding or "utf-8").encode().removeprefix(codecs.BOM_UTF8)
-    except (UnicodeError, LookupError):
-        tried = encoding or "UTF-16 or Windows-1252"
-        raise HopsageError(
-            f"It is not text in UTF-8, nor in {tried}. Name its encoding with {flag('encoding')}."
-        ) from None
+        texts = codecs.iterdecode(blocks, encoding)
+        yield next(texts, "").removeprefix("\ufeff").encode()
+        yield from map(str.encode, texts)
+    except UnicodeError:
+        raise _not_text(f"{encoding} throughout") from None
+
+
+def _not_text(tried: str) -> HopsageError:
+    return HopsageError(f"It is not text in {tried}. Name its encoding with {flag('encoding')}.")

@@ -1,9 +1,13 @@
 """Excel workbooks. Every column comes out as text, as it would from CSV."""
 
+import io
+import zipfile
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hopsage.errors import HopsageError
+from hopsage.tables.formats.content import refuse_bomb
 from hopsage.tables.header import TOP_ROWS, find_header, given_names
 from hopsage.tables.layout import Layout
 
@@ -27,6 +31,8 @@ def read_excel(data: bytes, layout: Layout) -> pa.Table:
 def _sheets(data: bytes) -> dict[str, pa.Table]:
     import fastexcel
 
+    if zipfile.is_zipfile(packed := io.BytesIO(data)):
+        refuse_bomb(len(data), sum(part.file_size for part in zipfile.ZipFile(packed).infolist()))
     try:
         book = fastexcel.read_excel(data)
         sheets = {name: book.load_sheet_eager(name, header_row=None, dtypes="string") for name in book.sheet_names}

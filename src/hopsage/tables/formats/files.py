@@ -1,9 +1,11 @@
-"""A path as one table: a file in any format, or a folder or glob of them."""
+"""A path as batches of one table: a file in any format, or a folder or glob of them."""
 
 import glob
 import lzma
 import zipfile
 import zlib
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,33 +13,44 @@ import pyarrow as pa
 
 from hopsage.errors import HopsageError
 from hopsage.tables.columns import listed, match_column
-from hopsage.tables.formats.content import as_utf8, unpacked
+from hopsage.tables.formats.content import BLOCK, as_utf8, unpacked
 from hopsage.tables.formats.delimited import read_delimited
 from hopsage.tables.formats.excel import read_excel
 from hopsage.tables.formats.jsonl import read_jsonl
-from hopsage.tables.header import Wanted, with_clean_names
+from hopsage.tables.header import Wanted, is_nameless, with_clean_names
 from hopsage.tables.layout import Layout
+from hopsage.tables.pieces import ROWS
 
 _PARQUET = {".parquet", ".pq"}
 _JSON = {".jsonl", ".ndjson", ".json"}
 _EXCEL = {".xlsx", ".xlsm", ".xls", ".ods"}
 _IN_FOLDERS = {"", ".csv", ".tsv", ".txt", ".dat", ".gz", ".bz2", ".zst", ".xz", ".zip", *_PARQUET, *_JSON, *_EXCEL}
 _DAMAGE = (OSError, EOFError, UnicodeError, pa.ArrowException, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+_PARQUET_START = b"PAR1\x15"
 
 
-def read_path(path: Path, layout: Layout, wanted: Wanted) -> pa.Table:
+def read_path(path: Path, layout: Layout, wanted: Wanted) -> Iterator[pa.Table]:
+    """One or more batches, whose columns are named as in the first."""
+    first, *_ = files = _files(path)
+    names: list[str] = []
+    for file in files:
+        for batch in _read_file(file, layout, wanted):
+            batch = _with_partitions(batch, file.relative_to(path)) if path.is_dir() else batch
+            names = names or batch.column_names
+            yield batch if file == first else _agreeing(batch, file, names, first)
+
+
+def _files(path: Path) -> list[Path]:
     if path.is_dir():
         files = [
             file for file in sorted(path.rglob("*")) if file.suffix.lower() in _IN_FOLDERS and _is_part(file, path)
         ]
-        parts = {file: _with_partitions(_read_file(file, layout, wanted), file.relative_to(path)) for file in files}
     else:
         matches = [path] if path.exists() else map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
         files = [file for file in matches if file == path or _is_part(file, file.parent)]
-        parts = {file: _read_file(file, layout, wanted) for file in files}
-    if not parts:
+    if not files:
         raise HopsageError(f"The folder {path} holds no table." if path.is_dir() else f"There is no file {path}.")
-    return _joined(parts)
+    return files
 
 
 def _is_part(file: Path, folder: Path) -> bool:
@@ -46,34 +59,43 @@ def _is_part(file: Path, folder: Path) -> bool:
     return not hidden and file.is_file() and file.stat().st_size > 0
 
 
-def _read_file(path: Path, layout: Layout, wanted: Wanted) -> pa.Table:
+def _read_file(path: Path, layout: Layout, wanted: Wanted) -> Iterator[pa.Table]:
     try:
-        return with_clean_names(_read_format(path, layout, wanted))
+        yield from map(with_clean_names, _read_format(path, layout, wanted))
     except (HopsageError, *_DAMAGE) as error:
         raise HopsageError(f"Cannot read {path}. {getattr(error, 'strerror', None) or error}") from None
 
 
-def _read_format(path: Path, layout: Layout, wanted: Wanted) -> pa.Table:
+def _read_format(path: Path, layout: Layout, wanted: Wanted) -> Iterator[pa.Table]:
     if path.suffix.lower() in _PARQUET:
-        return _read_parquet(pa.OSFile(str(path)), wanted)
-    data, suffix = unpacked(path)
-    if data.startswith(b"PAR1") and data.endswith(b"PAR1"):
-        return _read_parquet(pa.BufferReader(data), wanted)
-    if suffix in _EXCEL:
-        return read_excel(data, layout)
-    data = as_utf8(data, layout.encoding)
-    return read_jsonl(data) if suffix in _JSON else read_delimited(data, layout, wanted)
+        yield from _read_parquet(pa.OSFile(str(path)), wanted)
+        return
+    with unpacked(path) as (blocks, suffix):
+        top = next(blocks, b"")
+        blocks = chain([top], blocks)
+        if top.startswith(_PARQUET_START):
+            on_disk = suffix == path.suffix.lower() and path.is_file()
+            yield from _read_parquet(pa.OSFile(str(path)) if on_disk else pa.BufferReader(b"".join(blocks)), wanted)
+        elif suffix in _EXCEL:
+            yield read_excel(b"".join(blocks), layout)
+        elif suffix in _JSON:
+            yield read_jsonl(b"".join(as_utf8(blocks, layout.encoding)))
+        else:
+            yield from read_delimited(as_utf8(blocks, layout.encoding), layout, wanted)
 
 
-def _read_parquet(stream: pa.NativeFile, wanted: Wanted) -> pa.Table:
+def _read_parquet(stream: pa.NativeFile, wanted: Wanted) -> Iterator[pa.Table]:
     from pyarrow.parquet import ParquetFile
 
     with stream:
-        file = ParquetFile(stream)
-        names = file.schema_arrow.names
-        table = file.read([name for name in names if wanted(name)])
-        read = dict(zip(table.column_names, table.columns, strict=True))
-        return pa.table([read.get(name, pa.nulls(file.metadata.num_rows)) for name in names], names)
+        file = ParquetFile(stream, pre_buffer=False, buffer_size=1 << 20)  # or it would hold whole row groups
+        names, about = file.schema_arrow.names, file.metadata
+        size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
+        rows = min(ROWS, 1 + BLOCK * about.num_rows // (1 + size))
+        batches = file.iter_batches(rows, columns=[name for name in names if wanted(name)] or names[:1])
+        for batch in batches if about.num_rows else [file.schema_arrow.empty_table()]:
+            read = dict(zip(batch.column_names, batch.columns, strict=True))
+            yield pa.table([read.get(name, pa.nulls(len(batch))) for name in names], names)
 
 
 def _with_partitions(table: pa.Table, file: Path) -> pa.Table:
@@ -85,18 +107,10 @@ def _with_partitions(table: pa.Table, file: Path) -> pa.Table:
     return table
 
 
-def _joined(parts: dict[Path, pa.Table]) -> pa.Table:
-    first, *others = parts
-    names, tables = parts[first].column_names, [parts[first]]
-    for file in others:
-        own = parts[file].column_names
-        matched = [match_column(own, name) for name in names]
-        if set(matched) != set(own):
-            raise HopsageError(
-                f"{file} has the columns {listed(own)}, but {first} has {listed(names)}. They must agree."
-            )
-        tables.append(parts[file].select(matched).rename_columns(names))
-    try:
-        return pa.concat_tables(tables, promote_options="permissive")
-    except pa.ArrowException as error:
-        raise HopsageError(f"The files beside {first} disagree about the type of a column. {error}") from None
+def _agreeing(batch: pa.Table, file: Path, names: list[str], first: Path) -> pa.Table:
+    """With the names that the first file has."""
+    own = batch.column_names
+    renamed = [match_column(names, name) or name for name in own]
+    if len(set(renamed)) < len(own) or not all(map(is_nameless, set(renamed) ^ set(names))):
+        raise HopsageError(f"{file} has the columns {listed(own)}, but {first} has {listed(names)}. They must agree.")
+    return batch.rename_columns(renamed).replace_schema_metadata(batch.schema.metadata)
