@@ -1,6 +1,9 @@
 import csv
 import io
 import json
+import resource
+import subprocess
+import sys
 
 import numpy as np
 import pyarrow as pa
@@ -81,3 +84,67 @@ def test_an_output_has_the_mode_of_any_new_file(tmp_path):
 def test_a_bad_output_is_refused_up_front(tmp_path, name, message):
     with pytest.raises(HopsageError, match=message):
         check_output(tmp_path / name)
+
+
+@pytest.mark.parametrize("text", [" =1+1", "\n=1+1", "\N{FULLWIDTH EQUALS SIGN}1+1"])
+def test_a_disguised_formula_is_guarded_too(tmp_path, text):
+    write_table([pa.table({"item_id": [text]})], tmp_path / "out.csv")
+    assert list(csv.reader(io.StringIO(as_csv(title=[text]))))[1] == [f"'{text}"]
+    assert read_table(tmp_path / "out.csv")["item_id"].to_pylist() == [text]
+
+
+def test_a_replaced_output_stays_private_and_linked(tmp_path):
+    (tmp_path / "real.csv").touch(0o600)
+    (tmp_path / "link.csv").symlink_to("real.csv")
+    write_table([pa.table({"a": [1]})], tmp_path / "link.csv")
+    assert ((tmp_path / "real.csv").read_text(), (tmp_path / "real.csv").stat().st_mode & 0o777) == ("a\n1\n", 0o600)
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_disk_that_fills_at_any_byte_leaves_the_old_file(tmp_path, suffix):
+    path, tables = tmp_path / f"out.{suffix}", [pa.table({"a": np.arange(3000)})] * 3
+    write_table(tables, path)
+    size, limits = path.stat().st_size, resource.getrlimit(resource.RLIMIT_FSIZE)
+    path.write_text("old")
+    for room in np.linspace(0, size - 1, 12).astype(int).tolist():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+        try:
+            with pytest.raises(HopsageError, match="Cannot write"):
+                write_table(tables, path)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+KILLED_AT_EACH_LINE = """
+import itertools, os, pathlib, signal, sys
+import pyarrow as pa, pyarrow.parquet
+from hopsage.tables import write
+
+def trace(frame, *_):
+    if frame.f_code.co_filename == write.__file__:
+        if next(lines) == last:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return trace
+
+path, tables = pathlib.Path(sys.argv[1]), [pa.table({"a": range(5000)})] * 2
+write.write_table(tables, path)
+states, lines = {b"old": "old", path.read_bytes(): "new"}, itertools.count()
+for last in itertools.count():
+    path.write_bytes(b"old")
+    if not os.fork():
+        sys.settrace(trace)
+        write.write_table(tables, path)
+        os._exit(0)
+    killed = os.WIFSIGNALED(os.wait()[1])
+    print(states[path.read_bytes()], flush=True)
+    if not killed:
+        break
+"""
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_kill_at_any_line_leaves_the_old_file_or_the_new_one(tmp_path, suffix):
+    command = [sys.executable, "-c", KILLED_AT_EACH_LINE, tmp_path / f"out.{suffix}"]
+    states = subprocess.run(command, capture_output=True, check=True, text=True, timeout=120).stdout.split()
+    assert states == sorted(states, reverse=True) and states.count("old") > 20 and states.count("new") > 1

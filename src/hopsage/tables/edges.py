@@ -23,7 +23,7 @@ from hopsage.tables.numbering import Numbering
 from hopsage.tables.pieces import after_rows, piecewise
 from hopsage.tables.read import Table, blaming, joined, read_batches, read_columns
 from hopsage.tables.tally import Tally
-from hopsage.tables.values import as_numbers, as_times, decimal_of, settled
+from hopsage.tables.values import as_numbers, as_times, decimal_marks, settled
 
 _INTERACTION, _EDGE = ("user", "item", "time", "weight", "event"), ("source", "target", "time", "weight", "graph")
 
@@ -101,7 +101,7 @@ def _read(source: Table, layout: Layout, content: str, parts: tuple[str, ...], k
         tally.require_rows()
         time, undated = _times(table, roles["time"], tally, layout) if "time" in roles else (None, None)
         others = [name for name in table.column_names if name not in roles.values() and kept(name)]
-        columns = tally.kept_of(pa.table({name: settled(table, name, layout) for name in others})) if others else None
+        columns = tally.kept_of(pa.table(settled(table, others, layout))) if others else None
     events = tally.kept_of(table.select([roles["event"]]))[0] if "event" in roles else None
     if time is None:
         roles.pop("time", None)
@@ -179,7 +179,7 @@ def _roles(names: list[str], parts: tuple[str, ...], layout: Layout) -> dict[str
 
 
 def _weights(table: pa.Table, name: str, tally: Tally, layout: Layout) -> Floats:
-    numbers = as_numbers(tally.blanked(table[name]), name, decimal_of(table, name, layout))
+    numbers = as_numbers(tally.blanked(table[name]), name, decimal_marks(table, [name], layout).get(name))
     with np.errstate(over="ignore"):
         weight = piecewise(numbers, np.asarray, np.float32)
     tally.skip("no weight", np.isnan(weight))

@@ -23,14 +23,18 @@ _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 
 
 def find_header(rows: Iterable[Sequence[str]], layout: Layout) -> int | None:
-    """The first row that names a column of ids. Rows above it must be narrower, as titles are and data is not."""
+    """The first row that names a column of ids.
+
+    Rows above it must be narrower, as titles are and data is not. Above a single column, a blank row tells.
+    """
     keys, widest = id_keys(layout), 0
     for number, row in enumerate(islice(rows, TOP_ROWS)):
         cells = [cell for cell in row if cell.strip()]
-        is_comment = bool(cells and re.match(COMMENT, cells[0]))
+        is_comment = bool(cells and re.match(f"{COMMENT}|sep=.?$", cells[0]))
         if len(cells) > widest and keys.intersection(map(name_key, cells)) and not (is_comment and layout.columns):
             return number
-        widest = widest if is_comment else max(widest, len(cells))
+        if not is_comment:
+            widest = 0 if widest == 1 and not cells else max(widest, len(cells))
     return None
 
 

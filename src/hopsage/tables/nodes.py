@@ -56,8 +56,7 @@ def read_nodes(source: Table, layout: Layout, kind: Kind) -> NodeTable:
         tally.skip(f"no {kind} id", ids.is_null().to_numpy())
         tally.require_rows()
         tally.skip("repeated row", _repeats(tally.blanked(ids), columns, np.flatnonzero(tally.kept)))
-        names = table.column_names
-        table = pa.table([ids if name == id_column else settled(table, name, layout) for name in names], names)
+        table = pa.table({id_column: ids, **settled(columns, columns.column_names, layout)})
     table = tally.kept_of(table)
     folder = Path(source).expanduser().parent if isinstance(source, str | PathLike) else Path()
     columns = table.drop_columns(id_column)

@@ -1,7 +1,9 @@
 """Numbers as people write them."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -35,16 +37,19 @@ def parse_numbers(text: pa.ChunkedArray, name: str, decimal: str | None = None) 
     return rewritten(text, parse)
 
 
-def semicolon_mark(table: pa.Table, name: str) -> str | None:
-    """In a file with semicolons, 1.234 is as likely to be over a thousand. Its other columns must then tell."""
-    if table.schema.metadata != SEMICOLONS or not _is_numeric(column := table[name]):
-        return None
-    if not _has(column, ".") or _shown_mark(column) or not all(map(all_numbers, pieces(column))):
-        return None
-    marks = {_shown_mark(other) for other in table.columns if _is_numeric(other)} - {None}
-    if len(marks) != 1:
-        refuse(column, pc.match_substring(column, "."), name, _EITHER.format("point"))
-    return marks.pop()
+def borrowed_marks(table: pa.Table, names: Iterable[str]) -> dict[str, str]:
+    """For those of the columns that could be read with either decimal mark, the one that the table's others show.
+
+    With none shown, 1.234 has a decimal point, except in a file with semicolons.
+    """
+    doubts = {name: mark for name in names if (mark := _doubtful_mark(table[name]))}
+    shown = {_shown_mark(column) for column in table.columns if doubts and _is_numeric(column)} - {None}
+    semicolons = table.schema.metadata == SEMICOLONS
+    for name in (name for name, mark in doubts.items() if mark == "."):
+        # In a sheet or a frame, commas may be in typed text only, and points in true numbers.
+        if len(shown) != 1 if semicolons else shown == {","}:
+            refuse(table[name], pc.match_substring(table[name], "."), name, _EITHER.format("point"))
+    return {name: mark for name in doubts for mark in shown if mark and len(shown) == 1}
 
 
 def all_numbers(text: pa.ChunkedArray) -> bool:
@@ -55,9 +60,16 @@ def all_numbers(text: pa.ChunkedArray) -> bool:
     return any(pc.all(_fits(bare, mark), min_count=0).as_py() for mark in _THOUSANDS)
 
 
+def _doubtful_mark(column: pa.ChunkedArray) -> str | None:
+    if not _is_numeric(column) or _shown_mark(column):
+        return None
+    mark = next((mark for mark in ".," if _has(column, mark)), None)
+    return mark if mark and all(map(all_numbers, pieces(column))) else None
+
+
 def _shown_mark(text: pa.ChunkedArray) -> str | None:
     """The mark that more cells fit, in the first piece where there is a difference."""
-    for piece in pieces(text):
+    for piece in chain([text[:GLANCE]], pieces(text)):
         if _has(piece, ".") or _has(piece, ","):
             bare = _bare(piece)
             points, commas = (pc.sum(_fits(bare, mark), min_count=0).as_py() for mark in ".,")
@@ -83,7 +95,10 @@ def _has(text: pa.ChunkedArray, mark: str) -> bool:
 
 
 def _bare(text: pa.ChunkedArray) -> pa.ChunkedArray:
-    unpriced = pc.replace_substring_regex(filled(text), r"\p{Zs}?\p{Sc}\p{Zs}?", "")
+    cells = filled(text)
+    if pc.any(wide := pc.match_substring_regex(cells, r"[\x{ff10}-\x{ff19}]")).as_py():
+        cells = pc.if_else(wide, pc.utf8_normalize(cells, "NFKC"), cells)
+    unpriced = pc.replace_substring_regex(cells, r"\p{Zs}?\p{Sc}\p{Zs}?", "")
     return pc.replace_substring(unpriced, "\N{MINUS SIGN}", "-")
 
 

@@ -1,7 +1,7 @@
 """Columns from text files stay text, until whoever knows their role asks for numbers or times."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +12,7 @@ from hopsage.errors import HopsageError
 from hopsage.tables.cells import GLANCE, decoded, filled, is_text, refuse
 from hopsage.tables.dates import TIME, all_dates, from_numbers, parse_dates
 from hopsage.tables.layout import Layout
-from hopsage.tables.numerals import all_numbers, parse_numbers, semicolon_mark
+from hopsage.tables.numerals import all_numbers, borrowed_marks, parse_numbers
 from hopsage.tables.pieces import pieces, piecewise
 
 
@@ -51,19 +51,20 @@ def holds_times(column: pa.ChunkedArray) -> bool:
     return _holds(all_dates, column) and not holds_numbers(column)
 
 
-def decimal_of(table: pa.Table, name: str, layout: Layout) -> str | None:
-    """A column's decimal mark, where its own values are not what tells."""
-    return layout.decimal or semicolon_mark(table, name)
+def decimal_marks(table: pa.Table, names: Sequence[str], layout: Layout) -> dict[str, str]:
+    """For those of the columns whose own values are not what tells."""
+    return dict.fromkeys(names, layout.decimal) if layout.decimal else borrowed_marks(table, names)
 
 
-def settled(table: pa.Table, name: str, layout: Layout) -> pa.ChunkedArray:
-    """Types a text column that the layout or the rest of the table speaks for, so later readers need neither."""
-    column = table[name]
-    if (decimal := decimal_of(table, name, layout)) and holds_numbers(column):
-        return parse_numbers(decoded(column), name, decimal)
-    if layout.date_order and holds_times(column):
-        return parse_dates(decoded(column), name, layout.date_order)
-    return column
+def settled(table: pa.Table, names: Sequence[str], layout: Layout) -> dict[str, pa.ChunkedArray]:
+    """Some columns. Text that the layout or the rest of the table speaks for is typed, so readers need neither."""
+    columns, marks = {name: table[name] for name in names}, decimal_marks(table, names, layout)
+    for name, column in columns.items():
+        if name in marks and holds_numbers(column):
+            columns[name] = parse_numbers(column, name, marks[name])
+        elif layout.date_order and holds_times(column):
+            columns[name] = parse_dates(column, name, layout.date_order)
+    return columns
 
 
 def _counts(column: pa.ChunkedArray) -> bool:

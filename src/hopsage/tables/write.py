@@ -2,8 +2,9 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -42,14 +43,17 @@ def write_table(tables: Iterable[pa.Table], path: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Whatever happens, `path` is the old file or the new one, whole."""
-    draft = path.with_name(f".hopsage-{secrets.token_hex(8)}.tmp")
+    """Whatever happens, `path` is the old file or the new one, whole. A link to it still leads to it."""
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".hopsage-{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as stream:
+            with suppress(OSError):  # there may be no old file, or no modes on this disk
+                shutil.copymode(target, draft)
             yield stream
             stream.flush()
             os.fsync(stream.fileno())
-        draft.replace(path)
+        draft.replace(target)
     except OSError as error:
         raise HopsageError(f"Cannot write {path}: {error.strerror or error}.") from None
     finally:

@@ -41,5 +41,7 @@ def decoded_image(data: bytes, side: int) -> "Image":
         image.draft("RGB", (side, side))
         upright = ImageOps.exif_transpose(image).convert("RGBA")
         return Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise Broken(f"over {(Image.MAX_IMAGE_PIXELS or 0) // 10**6} million pixels") from None
     except Exception:  # each format's decoder has errors of its own
         raise Broken("not a readable image") from None

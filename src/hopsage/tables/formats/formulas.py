@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 # Text that already looks guarded is guarded again, so that reading undoes exactly what writing did.
-_FORMULA = r"'*[=+\-@\t\r]"
+_FORMULA = r"'*(?:[\t\r\n]| *[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}])"
 
 
 def guarded(text: pa.Array) -> pa.Array:
