@@ -36,7 +36,7 @@ def read(tmp_path):
         CLEAN.rstrip(),
         *[f"item_id{sep}title\n007{sep}Café, crème\nNA{sep}null\n9223372036854775807{sep}\n" for sep in ";\t|"],
         *[CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", "\n  \n", "\n,\n", ",\n")],
-        *[CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "cp1252")],
+        *[CLEAN.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")],
         *[title + CLEAN for title in ("Spring sale\n\n", "Spring sale,\n,\n", "# a, b, c\n# d\n", "sep=,\n")],
         ' item_id , title \n007, "Café, crème"\nNA , null\n9223372036854775807, \n',
         ',item_id,title\n0,007,"Café, crème"\n1,NA,null\n2,9223372036854775807,\n',
@@ -172,6 +172,17 @@ def test_a_workbook_is_read_from_the_sheet_with_the_table(tmp_path):
         "price": ["1.5", "2"],
         "added": ["2024-04-03 08:26:00", None],
     }
+
+
+def test_a_stray_value_in_a_far_corner_is_refused_but_a_stray_format_is_not(tmp_path):
+    for name, value in (("format.xlsx", None), ("value.xlsx", "x")):
+        with xlsxwriter.Workbook(tmp_path / name) as book:
+            sheet = book.add_worksheet()
+            sheet.write_column("A1", ["item_id", 7])
+            sheet.write("XFD1048576", value, book.add_format({"bold": True}))
+    assert read_table(tmp_path / "format.xlsx").to_pydict() == {"item_id": ["7"]}
+    with pytest.raises(HopsageError, match="spans over"):
+        read_table(tmp_path / "value.xlsx")
 
 
 def test_a_spark_folder_is_one_table_with_its_partitions(tmp_path):

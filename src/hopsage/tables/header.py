@@ -43,7 +43,8 @@ def given_names(width: int, columns: Sequence[str]) -> list[str]:
     if width != len(columns):
         raise HopsageError(
             f"Its first row has {width} fields, but {flag('columns')} names {len(columns)}: {listed(columns)}. "
-            f"Check those names and {flag('sep')}, or give the file a header."
+            f"Check those names and {flag('sep')}. A second file with no header takes its names from "
+            f"{flag('item_columns')} or {flag('node_columns')}."
         )
     return list(columns)
 

@@ -61,10 +61,9 @@ def all_numbers(text: pa.ChunkedArray) -> bool:
 
 
 def _doubtful_mark(column: pa.ChunkedArray) -> str | None:
-    if not _is_numeric(column) or _shown_mark(column):
-        return None
-    mark = next((mark for mark in ".," if _has(column, mark)), None)
-    return mark if mark and all(map(all_numbers, pieces(column))) else None
+    mark = next((mark for mark in ".," if is_text(column) and _has(column, mark)), None)
+    doubtful = mark and _is_numeric(column) and not _shown_mark(column)
+    return mark if doubtful and all(map(all_numbers, pieces(column))) else None
 
 
 def _shown_mark(text: pa.ChunkedArray) -> str | None:

@@ -21,7 +21,8 @@ ANY_GROWTH_UP_TO = 256 << 20
 
 _CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
 # On a few accented letters, detection cannot tell one code page from another, so only the commonest is a candidate.
-_USUAL_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_USUAL_ENCODINGS = ["utf_16", "utf_32", "cp1252"]
+_WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 
 
 @contextmanager
@@ -54,7 +55,7 @@ def refuse_bomb(packed: int, size: int) -> None:
 def as_utf8(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
     """`encoding` is only for bytes that are not UTF-8 already, since one command may read files of both kinds."""
     for block in blocks:
-        if block.isascii() and b"\0" not in block[:4]:
+        if block.isascii() and not _is_wide(block):
             yield block
         else:
             yield from _recoded(chain([block], blocks), _encoding_of(block, encoding))
@@ -85,14 +86,20 @@ def _within_limit(blocks: Iterable[bytes], packed: IO[bytes]) -> Iterator[bytes]
     yield from held
 
 
+def _is_wide(block: bytes) -> bool:
+    """UTF-16 with no byte-order mark would pass for UTF-8, but for its zeros."""
+    return b"\0" in block[:4]
+
+
 def _encoding_of(block: bytes, given: str | None) -> str:
-    if b"\0" not in block[:4]:
+    if not _is_wide(block):
         with suppress(UnicodeError):
             codecs.utf_8_decode(block, None, len(block) < BLOCK)
             return "utf-8"
     from charset_normalizer import from_bytes
 
-    if given is None and (match := from_bytes(block, cp_isolation=_USUAL_ENCODINGS).best()):
+    candidates = _WIDE_ENCODINGS if _is_wide(block) else _USUAL_ENCODINGS
+    if given is None and (match := from_bytes(block, cp_isolation=candidates).best()):
         return match.encoding
     if given is None:
         raise _not_text("UTF-8, nor in UTF-16 or Windows-1252")

@@ -1,7 +1,9 @@
 """Excel workbooks. Every column comes out as text, as it would from CSV."""
 
 import io
+import re
 import zipfile
+from functools import reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +12,11 @@ from hopsage.errors import HopsageError
 from hopsage.tables.formats.content import refuse_bomb
 from hopsage.tables.header import TOP_ROWS, find_header, given_names
 from hopsage.tables.layout import Layout
+
+MOST_CELLS = 100_000_000
+
+_STATED = re.compile(rb'<dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>')
 
 
 def read_excel(data: bytes, layout: Layout) -> pa.Table:
@@ -32,7 +39,7 @@ def _sheets(data: bytes) -> dict[str, pa.Table]:
     import fastexcel
 
     if zipfile.is_zipfile(packed := io.BytesIO(data)):
-        refuse_bomb(len(data), sum(part.file_size for part in zipfile.ZipFile(packed).infolist()))
+        _refuse_huge(zipfile.ZipFile(packed), len(data))
     try:
         book = fastexcel.read_excel(data)
         sheets = {name: book.load_sheet_eager(name, header_row=None, dtypes="string") for name in book.sheet_names}
@@ -43,6 +50,25 @@ def _sheets(data: bytes) -> dict[str, pa.Table]:
         for name, cells in sheets.items()
         if len(cells)
     }
+
+
+def _refuse_huge(book: zipfile.ZipFile, size: int) -> None:
+    """The reader makes room for every cell up to the last row and column, and ends the process if it cannot."""
+    refuse_bomb(size, sum(part.file_size for part in book.infolist()))
+    for name in (name for name in book.namelist() if name.startswith("xl/worksheets/")):
+        with book.open(name) as sheet:
+            top = sheet.read(4096)
+            # The stated size counts cells that only have a format, so a large one is just a reason to look.
+            if _span(_STATED.findall(top)) > MOST_CELLS and _span(_FILLED.findall(top + sheet.read())) > MOST_CELLS:
+                raise HopsageError(
+                    f"A sheet spans over {MOST_CELLS:,} cells. Clear stray values far from the table, or use CSV."
+                )
+
+
+def _span(cells: list[tuple[bytes, bytes]]) -> int:
+    """From A1 to the furthest column and row."""
+    columns = (reduce(lambda n, letter: 26 * n + letter - 64, name, 0) for name in {name for name, _ in cells})
+    return max(columns, default=0) * max((int(row) for _, row in cells), default=0)
 
 
 def _top_rows(cells: pa.Table) -> list[list[str]]:

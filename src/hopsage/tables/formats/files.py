@@ -25,7 +25,16 @@ _PARQUET = {".parquet", ".pq"}
 _JSON = {".jsonl", ".ndjson", ".json"}
 _EXCEL = {".xlsx", ".xlsm", ".xls", ".ods"}
 _IN_FOLDERS = {"", ".csv", ".tsv", ".txt", ".dat", ".gz", ".bz2", ".zst", ".xz", ".zip", *_PARQUET, *_JSON, *_EXCEL}
-_DAMAGE = (OSError, EOFError, UnicodeError, pa.ArrowException, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+_DAMAGE = (
+    OSError,
+    NotImplementedError,
+    EOFError,
+    UnicodeError,
+    pa.ArrowException,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 _PARQUET_START = b"PAR1\x15"
 
 
