@@ -91,7 +91,7 @@ def _read(source: Table, layout: Layout, content: str, parts: tuple[str, ...], k
     ends = _Ends(roles, source, content)
     table = joined(ends.taken_from(first, batches), source)
     with blaming(source, content):
-        coded, tally = [numbering.coded() for numbering in ends.numberings], Tally(len(table))
+        coded, tally = _together(*(numbering.coded for numbering in ends.numberings)), Tally(len(table))
         tally.skip_totals(ends.bottom)
         for end, own in zip(parts, coded, strict=False):
             tally.skip(f"no {end} id", own.codes < 0)

@@ -10,9 +10,10 @@ from hopsage import spill
 from hopsage.arrays import Array
 from hopsage.errors import HopsageError
 from hopsage.kernels.ids import Keys, count_in_order, enter_ids
+from hopsage.kernels.threads import spread
 from hopsage.tables.id_text import TEXT, plain_ids
 from hopsage.tables.keys import ids_of, keys_of
-from hopsage.tables.pieces import pieces, piecewise
+from hopsage.tables.pieces import pieces
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ class Coded:
 
     def through(self, rows: Array) -> Array:
         """For each cell, the one of `rows` that stands for its id."""
-        return piecewise(self.codes, rows.take, rows.dtype)
+        cells = spill.empty(len(self.codes), rows.dtype)
+        spread(lambda lo, hi: rows.take(self.codes[lo:hi], out=cells[lo:hi], mode="clip"), len(cells), tile=1 << 16)
+        return cells
 
 
 def is_coded(column: pa.ChunkedArray) -> bool:

@@ -15,7 +15,7 @@ import pyarrow as pa
 from hopsage.errors import HopsageError
 from hopsage.tables.layout import flag
 
-BLOCK = 1 << 24
+BLOCK = 1 << 22
 MOST_GROWTH = 500  # ordinary tables shrink 3 to 30 times
 ANY_GROWTH_UP_TO = 256 << 20
 
