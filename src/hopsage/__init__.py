@@ -7,6 +7,7 @@ from hopsage.errors import HopsageError
 
 if TYPE_CHECKING:
     from hopsage.evaluation.comparison import evaluate
+    from hopsage.evaluation.graphs import evaluate_classifier, evaluate_links
     from hopsage.models.classifier import NodeClassifier
     from hopsage.models.graph import Graph
     from hopsage.models.link_predictor import LinkPredictor
@@ -22,6 +23,8 @@ __all__ = [
     "NodeEmbedder",
     "Recommender",
     "evaluate",
+    "evaluate_classifier",
+    "evaluate_links",
     "load",
 ]
 
@@ -34,6 +37,8 @@ _HOMES = {
     "LinkPredictor": "models.link_predictor",
     "load": "models.loading",
     "evaluate": "evaluation.comparison",
+    "evaluate_classifier": "evaluation.graphs",
+    "evaluate_links": "evaluation.graphs",
 }
 
 

@@ -1,5 +1,9 @@
-"""The one error that users need to catch."""
+"""HopsageError is the one error that users need to catch."""
 
 
 class HopsageError(Exception):
     """Something that the user can put right. The message names the cause and says what to do."""
+
+
+class UnknownId(HopsageError):
+    """An item or node that the model does not know."""

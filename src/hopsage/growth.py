@@ -40,6 +40,14 @@ def roomy(array: A) -> A:
     return array if isinstance(array.base, _Room) else appended(array, array[:0])
 
 
+def written(array: A, length: int, rows: Array, values: Any) -> A:
+    """Lengthened with zeros, and with `values` at `rows`. Older arrays that share those rows see them change too."""
+    if length > len(array):
+        array = appended(array, np.zeros((length - len(array), *array.shape[1:]), array.dtype))
+    array[rows] = values
+    return array
+
+
 def outgrows(recent: int, settled: int) -> bool:
     """Whether some recent rows, which each change copies, have become so many that they should join the rest."""
     return bool(recent > 1024 + 4 * settled**0.5)

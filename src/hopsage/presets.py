@@ -1,6 +1,7 @@
 """What each kind of model uses where the user gives no setting."""
 
 import math
+from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 from hopsage.errors import HopsageError
@@ -95,11 +96,26 @@ _PRESETS: dict[Kind, dict[str, Recipe]] = {
 # and there is data enough to need less holding back.
 _LARGE: Recipe = {"fanouts": (15, 10), "batch_size": 1024, "hidden": 256, "learning_rate": 0.003}
 _LARGE_CLASSIFIER: Recipe = _LARGE | {"dropout": 0.2, "weight_decay": 0}
+# Nodes that stand at different times share no neighbourhoods, so the fan-outs multiply on a graph of any size.
+_TIMED: Recipe = {"fanouts": (12, 8, 4), "batch_size": 512, "hidden": 64, "learning_rate": 0.005}
+_TIMED_CLASSIFIER: Recipe = _TIMED | {"dropout": 0.2, "token_dropout": 0.2}
+_TIMED_VECTORS: Recipe = _TIMED | {"fanouts": (10, 5), "hidden": 128, "negatives": 512}
+# A hundred labels need width, and are plenty to learn from.
+_MANY_LABELS: Recipe = {"hidden": 256, "dropout": 0.1, "weight_decay": 0, "batch_size": 2048, "fanouts": (20, 20, 20)}
 _LARGE_FROM = 3_000_000
 _FEW_LABELS = 100
 
 _RANKING = {"loss", "temperature", "margin", "content_loss", "negatives"}
-_RECOMMENDING = {"history", "hard_negatives", "ranker"}
+_RECOMMENDING = {
+    "history",
+    "hard_negatives",
+    "ranker",
+    "index",
+    "event_weights",
+    "target_event",
+    "seen_events",
+    "repeats",
+}
 _NO_USE: dict[Kind, set[str]] = {
     "recommender": {"replacement", "consistency"},
     "classifier": _RANKING | _RECOMMENDING,
@@ -112,7 +128,20 @@ def names_for(kind: Kind) -> list[str]:
     return [name for name in Settings.model_fields if name not in _NO_USE[kind]]
 
 
-def recipes(kind: Kind, given: Recipe, nodes: int = 0, edges: int = 0, per_class: float = math.inf) -> list[Settings]:
+@dataclass(frozen=True)
+class Job:
+    """What a preset needs to know about the data."""
+
+    nodes: int = 0
+    edges: int = 0
+    typed: bool = False
+    timed: bool = False
+    per_class: float = math.inf
+    labels: int = 1
+    """The most that one node can have."""
+
+
+def recipes(kind: Kind, given: Recipe, job: Job = Job()) -> list[Settings]:
     """What to train on a graph, overridden by what is given.
 
     No one network suits every graph, so the default classifier tries several, unless the user has chosen its shape.
@@ -126,11 +155,20 @@ def recipes(kind: Kind, given: Recipe, nodes: int = 0, edges: int = 0, per_class
     bases = [_PRESETS[kind][checked.preset]]
     if not bases[0] and (checked.form, checked.aggregator) != ("late", "mean"):
         bases = [_TRAINED_LAYERS]
-    if checked.preset == "default" and 10 * nodes + edges >= _LARGE_FROM:
+    if checked.preset == "default" and job.timed:
+        bases = [bases[0] | (_TIMED_CLASSIFIER if kind == "classifier" else _TIMED_VECTORS)]
+    elif checked.preset == "default" and 10 * job.nodes + job.edges >= _LARGE_FROM:
         bases = [bases[0] | (_LARGE_CLASSIFIER if kind == "classifier" else _LARGE)]
-    elif bases[0] is _DEEP and not given.keys() & {"form", "aggregator", "fanouts", "max_steps"}:
-        bases += [_POOLED, *([_SMOOTH] if per_class < _FEW_LABELS else [])]
+    elif bases[0] is _DEEP and job.labels > 10:
+        bases = [_DEEP | _MANY_LABELS]
+    elif bases[0] is _DEEP and not job.typed and not given.keys() & {"form", "aggregator", "fanouts", "max_steps"}:
+        bases += [_POOLED, *([_SMOOTH] if job.per_class < _FEW_LABELS else [])]
     found = [Settings.of(**base | given) for base in bases]
     if found[0].form == "late" and (kind, found[0].aggregator) != ("recommender", "mean"):
         raise HopsageError("form='late' is for the recommender alone, with aggregator='mean'. Choose another form.")
+    if job.timed and found[0].sampler not in ("uniform", "weighted"):
+        raise HopsageError(
+            "These nodes have times, and only the samplers uniform and weighted keep to the past. "
+            "Choose one of those, or name the nodes' time column in ignore."
+        )
     return found

@@ -1,6 +1,6 @@
 """Every setting and its limits. The command line builds its flags from this file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from numbers import Integral
 from os import PathLike, fspath
@@ -21,8 +21,22 @@ def _names(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _listed(value: Any) -> Any:
+    """From one value, a list, or text with commas."""
+    values = value if isinstance(value, list | tuple | set) else [value]
+    return [part for one in values for part in str(one).split(",")]
+
+
+def _weights(value: Any) -> Any:
+    if isinstance(value, str):
+        return {name: weight for name, _, weight in (part.rpartition("=") for part in value.split(","))}
+    return {str(name): weight for name, weight in value.items()} if isinstance(value, Mapping) else value
+
+
 Fanouts = Annotated[tuple[Annotated[int, Field(ge=1, le=1000)], ...], BeforeValidator(_numbers)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+Kinds = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+Weights = Annotated[dict[str, Annotated[float, Field(ge=0, le=1e9)]] | None, BeforeValidator(_weights)]
 Source = Annotated[str | None, BeforeValidator(lambda value: fspath(value) if isinstance(value, PathLike) else value)]
 
 
@@ -54,6 +68,12 @@ class Settings(BaseModel):
     id_dropout: float = Field(0.4, ge=0, lt=1, description="How often training hides a node's id vector.")
     history: int = Field(100, ge=1, le=10_000, description="Items in a training query. 1 trains on pairs of items.")
     ranker: bool = Field(True, description="Learn how the blend weighs its signals. If not, it has fixed weights.")
+    event_weights: Weights = Field(None, description="What each kind of event counts for: view=1,cart=3,purchase=10.")
+    target_event: Kinds = Field((), description="The kind of event to predict.")
+    seen_events: Kinds = Field(
+        (), description="The kinds that keep an item out of a user's lists. Default: the target."
+    )
+    repeats: bool = Field(False, description="Predict reorders too: items that a user has may be listed again.")
     loss: Literal["softmax", "margin", "logistic"] = Field("softmax", description="What training minimises.")
     temperature: float = Field(0.1, ge=0.02, le=10, description="Divides the scores in softmax and logistic losses.")
     margin: float = Field(0.1, ge=0, le=2, description="The lead that the margin loss asks for.")
@@ -66,6 +86,9 @@ class Settings(BaseModel):
     weight_decay: float = Field(0.0, ge=0, le=100, description="The L2 penalty on the weights.")
     epochs: int = Field(30, ge=1, description="The most epochs. Training stops sooner when validation levels off.")
     max_steps: int | None = Field(None, ge=1, description="Run exactly this many steps, with no early stop.")
+    index: Literal["auto", "exact", "approximate", "lsh"] = Field(
+        "auto", description="How the nearest items are found."
+    )
     precision: Literal["auto", "fp32", "bf16"] = Field("auto", description="'auto' takes bf16 where it is faster.")
     device: Literal["auto", "cpu"] = Field("auto", description="Where to train.")
     threads: int | None = Field(None, ge=1, description="The most threads to use. Default: one for each core.")

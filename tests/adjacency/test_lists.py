@@ -51,7 +51,7 @@ def test_appended_and_removed_edges_give_the_graph_built_afresh(rows, directed, 
     changed = changed.changed(edges, np.arange(second, len(rows)), removed)
 
     expected = plain_lists(rows, directed, set(range(len(rows))) - set(removed))
-    assert lists_of(Adjacency.from_state(changed.state())) == expected
+    assert lists_of(changed) == expected
     assert changed.degrees(np.arange(ROWS)).tolist() == list(map(len, expected))
     assert lists_of(base) == before
     fresh = Adjacency.build(edges.without(removed), ROWS, directed)

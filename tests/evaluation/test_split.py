@@ -6,13 +6,15 @@ from hypothesis import strategies as st
 
 import hopsage
 from hopsage.evaluation.split import Split
+from hopsage.sampling.events import Events
 
 
 def parts(seed, timed, with_new=False):
     random = np.random.default_rng(seed)
     rows = pd.DataFrame({"user_id": random.integers(30, size=500), "item_id": random.integers(40, size=500)})
     rows = rows.assign(time=1_600_000_000 + random.integers(25, size=500)) if timed else rows
-    split = Split.of(hopsage.Graph.from_interactions(rows), with_new, seed)
+    items = pd.DataFrame({"item_id": range(40), "price": range(40)}) if with_new else None
+    split = Split.of(hopsage.Graph.from_interactions(rows, items), Events(), seed)
     return rows[split.train], rows.iloc[split.test]
 
 

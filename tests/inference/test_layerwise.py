@@ -6,7 +6,7 @@ from hopsage.features.schema import FeatureSchema
 from hopsage.inference.layerwise import outputs_of, outputs_of_all
 from hopsage.inference.view import View
 from hopsage.nn.aggregators import AGGREGATORS
-from hopsage.nn.inputs import Inputs
+from hopsage.nn.inputs import Inputs, Part
 from hopsage.nn.network import Network, Shape
 from hopsage.settings import Settings
 
@@ -25,7 +25,7 @@ def parts(graph, **given):
         graph.subjects.columns,
     )
     network = Network(Shape(5, 0, NODES), settings)
-    inputs = Inputs.of(FeatureSchema.fit(columns), columns, network.dtype)
+    inputs = Inputs.of([Part(FeatureSchema.fit(columns), columns, graph.rows())], len(columns), network.dtype)
     view = View.of(graph.edges, graph.adjacency, inputs, settings)
     return network, view.inputs, view.sampled(7)
 

@@ -148,7 +148,7 @@ def test_labels_and_split_are_never_features(classify, tables, given, capsys):
 
 
 def test_a_label_that_no_node_has_costs_no_features(classify):
-    assert len(classify(FLAGS.assign(r=None), label=None).trained.schema.kinds) == 4
+    assert len(classify(FLAGS.assign(r=None), label=None).trained.schema.nodes["node"].kinds) == 4
 
 
 def test_the_only_member_of_a_class_is_trained_on(classify):

@@ -4,7 +4,7 @@ import pytest
 from hopsage.adjacency.edges import Edges
 from hopsage.adjacency.lists import Adjacency
 from hopsage.ranking.content import Content
-from hopsage.ranking.late import convolved, convolved_rows
+from hopsage.ranking.late import convolved, convolved_rows, lenders_of, neighborhoods_for
 from hopsage.ranking.queries import unit
 from hopsage.sampling.block import Bags
 from hopsage.settings import Settings
@@ -27,5 +27,6 @@ def test_a_few_rows_get_the_vectors_of_a_whole_pass(fanouts):
     adjacency, rows = Adjacency.build(Edges(user + 100, item), 180), np.array([97, 3, 40])
     content = Content.scaled(random.standard_normal((100, 4), np.float32), Bags.nothing(100), 0)
     vectors = unit(random.standard_normal((100, 8), np.float32))
-    some = convolved_rows(rows, vectors.__getitem__, adjacency, content, settings)
+    lenders = lenders_of(adjacency.degrees(np.arange(100)))
+    some = convolved_rows(rows, vectors.__getitem__, neighborhoods_for(adjacency, content, lenders, settings))
     np.testing.assert_allclose(some, convolved(vectors, adjacency, content, settings)[rows], atol=1e-6)

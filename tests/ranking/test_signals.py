@@ -12,6 +12,7 @@ from hopsage.ranking.knowledge import Knowledge
 from hopsage.ranking.queries import unit
 from hopsage.ranking.signals import SIGNALS, Evidence
 from hopsage.sampling.block import Bags
+from hopsage.sampling.events import Events
 from hopsage.search.allowed import Allowed, Eligible
 
 ITEMS = 25
@@ -25,7 +26,7 @@ def knowledge(user, item, time=None):
     )
     content = Content.scaled(random.standard_normal((ITEMS, 3), np.float32), tokens, 8)
     vectors, taste = unit(random.standard_normal((ITEMS, 6), np.float32)), random.standard_normal((6, 6), np.float32)
-    return Knowledge.of(edges, Adjacency.build(edges, ITEMS + max(user) + 1), vectors, taste, content)
+    return Knowledge.of(edges, Adjacency.build(edges, ITEMS + max(user) + 1), Events(), vectors, taste, content)
 
 
 def signals_of(known, queries):
@@ -39,7 +40,7 @@ def test_signals_match_plain_matrices_whatever_else_is_in_the_batch(seed):
     user, item = np.random.default_rng(seed).integers([[12], [ITEMS]], size=(2, 90))
     known, history = knowledge(user, item), np.unique(item[:4])
     queries = known.of_visitor(history)
-    batch = type(queries)(Bags.joined([Bags.each(item[-3:]), queries.items]), np.zeros(4, np.int64))
+    batch = type(queries)(items := Bags.joined([Bags.each(item[-3:]), queries.items]), np.zeros(4, np.int64), items)
     found, having = signals_of(known, batch), np.zeros((max(user) + 1, ITEMS))
     having[user, item] = 1
 

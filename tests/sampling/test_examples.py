@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from hopsage.adjacency.edges import Edges
 from hopsage.adjacency.lists import Adjacency
+from hopsage.sampling.events import Events
 from hopsage.sampling.examples import Examples
 from hopsage.sampling.histories import Histories
 from hopsage.sampling.holdout import Holdout
@@ -14,10 +15,14 @@ events = st.lists(
 )
 
 
-def histories_of(rows, latest=False, timed=True):
+def graph_of(rows, timed=True):
     user, item, time = np.array(rows).T
     edges = Edges((user + ITEMS).astype(np.int32), item.astype(np.int32), time.copy() if timed else None)
-    return Histories.of(edges, Adjacency.build(edges, ITEMS + USERS), ITEMS + np.arange(USERS), latest=latest)
+    return edges, Adjacency.build(edges, ITEMS + USERS)
+
+
+def histories_of(rows, latest=False, timed=True):
+    return Histories.of(*graph_of(rows, timed), ITEMS + np.arange(USERS), Events(), latest=latest)
 
 
 def split(bags):
@@ -48,20 +53,28 @@ def test_targets_are_never_in_their_query_and_never_before_it(rows, key):
 
 @given(events, st.integers(0, 99))
 def test_holding_out_a_pair_takes_all_its_repeats(rows, key):
-    held = Holdout.of(histories_of(rows), ITEMS, USERS, True, key)
-    last = held.last
-    pairs = {(user, item) for user, items in zip(last.users, split(last.targets()), strict=True) for item in items}
-    assert sorted(held.edge_rows()) == [edge for edge, (user, item, _) in enumerate(rows) if (user, item) in pairs]
+    held = Holdout.of(*graph_of(rows), Events(), ITEMS, USERS, True, key)
+    pairs = {(user - ITEMS, item) for user, items in zip(held.users, split(held.truth), strict=True) for item in items}
+    assert sorted(held.hidden) == [edge for edge, (user, item, _) in enumerate(rows) if (user, item) in pairs]
+
+
+@given(events, st.integers(0, 99))
+def test_with_repeats_all_that_follows_a_cut_is_held_out_and_nothing_before_it(rows, key):
+    edges, adjacency = graph_of(rows)
+    held = Holdout.of(edges, adjacency, Events(repeats=True), ITEMS, USERS, False, key)
+    hidden, kept = edges.take(held.hidden), edges.without(held.hidden)
+    assert set(hidden.source) == set(held.users)
+    for user, items in zip(held.users, split(held.truth), strict=True):
+        assert sorted(items) == sorted(set(hidden.target[hidden.source == user]))
+        assert kept.time[kept.source == user].max() <= hidden.time[hidden.source == user].min()
 
 
 def test_an_item_that_stands_for_a_new_one_loses_all_its_edges():
     user, item = np.random.default_rng(0).integers([[500], [400]], size=(2, 6000), dtype=np.int32)
     edges = Edges(user + 400, item)
-    held = Holdout.of(
-        Histories.of(edges, Adjacency.build(edges, 900), np.arange(400, 900), latest=False), 400, 99, True, 0
-    )
+    held = Holdout.of(edges, Adjacency.build(edges, 900), Events(), 400, 99, True, 0)
     assert held.new.sum() == 20
-    assert not held.new[edges.without(held.edge_rows()).target].any()
+    assert not held.new[edges.without(held.hidden).target].any()
 
 
 def pairs_over_many_rounds(histories):

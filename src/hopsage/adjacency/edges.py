@@ -1,12 +1,13 @@
 """Edge rows: the stored truth, from which everything else about the graph is derived."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from hopsage.arrays import Array, Floats, Ints
+from hopsage.growth import appended
 
 
 def row_type(count: int) -> type[np.signedinteger]:
@@ -24,14 +25,27 @@ class Edges:
     weight: Floats | None = None
     kind: Array | None = None
     """The relation or event that each row records. None when there is only one."""
+    place: Array | None = None
+    """Each row's place in its relation's table of further columns. None when no relation has any."""
+    strength: Floats | None = None
+    """With kinds of events: what each row adds to its pair, after damping. Neighbour lists then go by it."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        return cls(**{name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns})
 
     def __len__(self) -> int:
         return len(self.source)
 
-    @cached_property
-    def typical(self) -> np.float32:
-        """The median weight, by which weights in any unit become comparable."""
-        return np.float32(1 if self.weight is None else np.median(self.weight[:: 1 + len(self) // 100_000]))
+    @property
+    def pull(self) -> Floats | None:
+        """What samplers weigh each edge by."""
+        return self.weight if self.strength is None else self.strength
+
+    def kinds_at(self, rows: Array) -> Array:
+        return np.zeros(len(rows), np.int16) if self.kind is None else np.asarray(self.kind[rows])
 
     @property
     def columns(self) -> dict[str, Array]:
@@ -48,7 +62,7 @@ class Edges:
 
     def followed_by(self, more: "Edges") -> Self:
         """These edges and then `more`, which must have the same columns."""
-        return type(self)(**{name: np.concatenate([own, more.columns[name]]) for name, own in self.columns.items()})
+        return type(self)(**{name: appended(own, more.columns[name]) for name, own in self.columns.items()})
 
     def oldest_first(self) -> Array:
         """Edge rows by time, and by file order among ties."""

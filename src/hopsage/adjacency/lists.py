@@ -8,8 +8,11 @@ import numpy as np
 from hopsage.adjacency.edges import Edges, row_type
 from hopsage.arrays import Array, Ints, State
 from hopsage.errors import HopsageError
+from hopsage.growth import appended
 from hopsage.kernels.links import Links, Lists, accumulate_weights, count_entries, fill_lists, read_degrees, read_lists
+from hopsage.kernels.patches import enter_rows, merge_lists
 from hopsage.kernels.threads import spread, thread_count
+from hopsage.kernels.times import count_until
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,12 @@ class Adjacency:
 
     @classmethod
     def build(cls, edges: Edges, rows: int, directed: bool = False) -> Self:
-        base = _lists(edges, rows, directed)
+        return cls._of(_lists(edges, rows, directed), directed)
+
+    @classmethod
+    def _of(cls, base: Lists, directed: bool) -> Self:
         nothing = Lists(np.zeros(1, np.int64), base.neighbors[:0], base.edges[:0], base.cumulative[:0])
-        return cls(Links(base, np.empty(0, np.int64), nothing), directed)
+        return cls(Links(base, np.empty(0, np.int64), np.empty(0, np.int64), nothing), directed)
 
     def __len__(self) -> int:
         return len(self.links.base.offsets) - 1
@@ -48,6 +54,12 @@ class Adjacency:
         """The length of each row's list."""
         return read_degrees(self.links, self.checked(rows))
 
+    def degrees_at(self, rows: Ints, edge_times: Ints, moments: Ints) -> Ints:
+        """The same as each stood at its moment, which counts the edges of that very time."""
+        counts = np.empty(len(rows), np.int64)
+        spread(count_until, len(rows), self.links, edge_times, self.checked(rows), moments, counts, tile=1 << 13)
+        return counts
+
     def read(self, rows: Ints) -> tuple[Ints, Ints, Ints]:
         """The lists of `rows`, end to end: offsets, neighbours and edge rows."""
         return read_lists(self.links, self.checked(rows))
@@ -57,33 +69,61 @@ class Adjacency:
 
         The cost is that of the changed rows' lists, whatever the size of the graph.
         """
-        both = np.concatenate([added, removed])
-        ends = [edges.source[both]] if self.directed else [edges.source[both], edges.target[both]]
-        patched = np.unique(np.concatenate([self.links.patched, *ends]))
-        alive = np.setdiff1d(np.concatenate([self.read(patched)[2], added]), removed)
-
-        # Build lists in a small row space of their own, then keep those of the patched rows.
-        part = edges.take(alive)
-        rows = np.concatenate([patched, np.setdiff1d(np.concatenate([part.source, part.target]), patched)])
-        order = np.argsort(rows)
-        source, target = (order[np.searchsorted(rows, end, sorter=order)] for end in (part.source, part.target))
-        small = _lists(replace(part, source=source, target=target), len(rows), self.directed)
-        end, base = small.offsets[len(patched)], self.links.base
-        patch = Lists(
-            small.offsets[: len(patched) + 1],
-            rows[small.neighbors[:end]].astype(base.neighbors.dtype),
-            alive[small.edges[:end]].astype(base.edges.dtype),
-            small.cumulative[:end],
+        links, part = self.links, edges.take(added)
+        added = added[part.oldest_first()]
+        (owners, neighbors, new), left = self._entries(edges, added), self._entries(edges, removed)[0]
+        rows, order = np.union1d(owners, left), np.argsort(owners, kind="stable")
+        joining = Lists(
+            np.r_[0, np.searchsorted(owners[order], rows, "right")], neighbors[order], new[order], np.empty(0)
         )
-        return replace(self, links=Links(base, patched, patch))
+        times = np.empty(0, np.int64) if edges.time is None else edges.time
+        weights, room = (
+            np.empty(0, np.float32) if edges.pull is None else edges.pull,
+            self.degrees(rows).sum() + len(new),
+        )
+        fresh = Lists(np.zeros(len(rows) + 1, np.int64), *(np.empty(room, column.dtype) for column in links.base[1:]))
+        merge_lists(links, rows, joining, np.sort(removed), times, weights, fresh)
+
+        before, used = links.patch, fresh.offsets[-1]
+        patch = Lists(
+            appended(before.offsets, before.offsets[-1] + fresh.offsets[1:]),
+            appended(before.neighbors, fresh.neighbors[:used]),
+            appended(before.edges, fresh.edges[:used]),
+            appended(before.cumulative, fresh.cumulative[: used * bool(len(weights))]),
+        )
+        patched, latest = _table_with_room(links, len(rows))
+        enter_rows(rows, len(before.offsets) - 1 + np.arange(len(rows)), patched, latest)
+        return replace(self, links=Links(links.base, patched, latest, patch))
+
+    @property
+    def overgrown(self) -> bool:
+        """Whether the patch has become so large that building afresh pays."""
+        base, patched, _, patch = self.links
+        return len(patch.edges) > 2 * len(base.edges) + (1 << 20) or len(patched) > len(self) // 8 + (1 << 15)
 
     def state(self) -> State:
-        base, patched, patch = self.links
-        return {"base": base._asdict(), "patched": patched, "patch": patch._asdict(), "directed": self.directed}
+        assert not len(self.links.patched), "a patch is folded in before it is saved"
+        return {"base": self.links.base._asdict(), "directed": self.directed}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(Links(Lists(**state["base"]), state["patched"], Lists(**state["patch"])), state["directed"])
+        return cls._of(Lists(**state["base"]), state["directed"])
+
+    def _entries(self, edges: Edges, rows: Ints) -> tuple[Ints, Ints, Ints]:
+        """The entries that some edge rows make, in their order: whose list each is in, its neighbour and its edge."""
+        ends = np.stack([edges.source[rows], edges.target[rows]], 1, dtype=np.int64)
+        made = np.stack([np.ones(len(rows), np.bool_), (ends[:, 0] != ends[:, 1]) & (not self.directed)], 1)
+        return ends[made], ends[:, ::-1][made], np.repeat(rows, made.sum(1))
+
+
+def _table_with_room(links: Links, more: int) -> tuple[Ints, Ints]:
+    """A copy of the table of patched rows, at most half full with `more` of them."""
+    needed = 2 * (int(np.count_nonzero(links.patched >= 0)) + more)
+    if needed < len(links.patched):
+        return links.patched.copy(), links.latest.copy()
+    patched, latest = np.full((2, 1 << needed.bit_length()), -1)
+    enter_rows(links.patched, links.latest, patched, latest)
+    return patched, latest
 
 
 def _lists(edges: Edges, rows: int, directed: bool) -> Lists:
@@ -94,7 +134,7 @@ def _lists(edges: Edges, rows: int, directed: bool) -> Lists:
     offsets = np.zeros(rows + 1, np.int64)
     count_entries(source, target, not directed, offsets[1:])
     entries = np.cumsum(offsets, out=offsets)[-1]
-    cumulative = np.empty(0 if edges.weight is None else entries)
+    cumulative = np.empty(0 if edges.pull is None else entries)
     lists = Lists(offsets, np.empty(entries, row_type(rows)), np.empty(entries, row_type(len(edges))), cumulative)
 
     # Every share reads all the edges, so there are only as many as threads, with equal numbers of entries.
@@ -104,6 +144,6 @@ def _lists(edges: Edges, rows: int, directed: bool) -> Lists:
         fill_lists(cuts[share], cuts[share + 1], source, target, order, not directed, lists)
 
     spread(fill, len(cuts) - 1, tile=1)
-    if edges.weight is not None:
-        spread(accumulate_weights, rows, edges.weight, lists, tile=1 << 14)
+    if edges.pull is not None:
+        spread(accumulate_weights, rows, edges.pull, lists, tile=1 << 14)
     return lists

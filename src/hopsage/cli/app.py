@@ -18,8 +18,9 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.add_typer(train.app, name="train")
+app.add_typer(evaluate.app, name="evaluate")
 _ANSWERING = lists.recommend, lists.similar, lists.explain, nodes.predict, nodes.embed
-for command in (*_ANSWERING, update.update, evaluate.evaluate, info.info):
+for command in (*_ANSWERING, update.update, update.remove, update.refresh, info.info):
     app.command()(command)
 
 

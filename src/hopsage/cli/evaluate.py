@@ -1,32 +1,103 @@
 """`hopsage evaluate`."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import hopsage
-from hopsage.cli.flags import INTERACTION_COLUMNS, merged, with_flags
+from hopsage.cli import graphs
+from hopsage.cli.flags import GRAPH_COLUMNS, INTERACTION_COLUMNS, merged, with_flags
+from hopsage.cli.graphs import Config, Directed, Edges, Label, Nodes, NodeType, Relation, Split
 from hopsage.cli.opening import K
-from hopsage.cli.train import Config, Interactions, Items
+from hopsage.cli.train import Interactions, Items, Users
 from hopsage.console import print_lines, say
 
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="An .html file for the report.")]
 
+
+class _RecommenderByDefault(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        named = not args or args[0] in (*self.commands, "--help")
+        return super().parse_args(ctx, args if named else ["recommender", *args])
+
+
+app = typer.Typer(
+    cls=_RecommenderByDefault,
+    help="Split your data, train, and compare with baselines. `hopsage evaluate INTERACTIONS` is for a recommender.",
+    no_args_is_help=True,
+)
+
+
+@app.command()
 @with_flags("recommender", *INTERACTION_COLUMNS)
-def evaluate(
+def recommender(
     interactions: Interactions,
     items: Items = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="An .html file for the report.")] = None,
+    users: Users = None,
+    output: Output = None,
     k: K = 20,
     config: Config = None,
     **given: Any,
 ) -> None:
-    """Split your interactions, train, and compare the recommender with baselines."""
+    """Compare a recommender's methods with each other and with baselines."""
+    _report(lambda: hopsage.evaluate(interactions, items, users, k=k, **merged(config, given)), output)
+
+
+@app.command()
+@with_flags("classifier", *GRAPH_COLUMNS)
+def classifier(
+    edges: Edges = None,
+    nodes: Nodes = None,
+    label: Label = None,
+    split: Split = None,
+    node_type: NodeType = None,
+    directed: Directed = None,
+    output: Output = None,
+    config: Config = None,
+    **given: Any,
+) -> None:
+    """Compare a classifier with the features alone, a vote of the neighbours, and the overall shares."""
+    given |= {
+        "edges": edges,
+        "nodes": nodes,
+        "directed": directed,
+        "label": label,
+        "split": split,
+        "node_type": node_type,
+    }
+    options = graphs.options_of(config, given)
+    labels, read = graphs.take_labels(options), graphs.take_graph(options)
+    _report(lambda: hopsage.evaluate_classifier(read(), **labels, **options), output)
+
+
+@app.command()
+@with_flags("link-predictor", *GRAPH_COLUMNS)
+def link_predictor(
+    edges: Edges = None,
+    nodes: Nodes = None,
+    relation: Relation = None,
+    directed: Directed = None,
+    output: Output = None,
+    config: Config = None,
+    **given: Any,
+) -> None:
+    """Compare a link predictor with Adamic-Adar, resource allocation and the product of degrees."""
+    options = graphs.options_of(
+        config, given | {"edges": edges, "nodes": nodes, "directed": directed, "relation": relation}
+    )
+    read = graphs.take_graph(options)
+    _report(lambda: hopsage.evaluate_links(read(), **options), output)
+
+
+def _report(evaluate: Callable[[], Any], output: Path | None) -> None:
     from hopsage.evaluation.result import checked_report
 
     if output:
         checked_report(output)
-    evaluation = hopsage.evaluate(interactions, items, k=k, **merged(config, given))
+    evaluation = evaluate()
     if output:
         evaluation.save(output)
     print_lines(*str(evaluation).splitlines())

@@ -13,8 +13,8 @@ from hopsage.presets import Kind, names_for
 from hopsage.settings import Settings
 from hopsage.tables.layout import Layout
 
-INTERACTION_COLUMNS = ("user_col", "item_col", "time_col", "weight_col")
-GRAPH_COLUMNS = ("source_col", "target_col", "node_col", "time_col", "weight_col")
+INTERACTION_COLUMNS = ("user_col", "item_col", "time_col", "weight_col", "event_col")
+GRAPH_COLUMNS = ("source_col", "target_col", "node_col", "graph_col", "time_col", "weight_col")
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -54,7 +54,13 @@ def _setting(name: str) -> inspect.Parameter:
     kind = bool if field.annotation is bool else list[str] if field.default == () else str
     choices = [choice for choice in get_args(field.annotation) if isinstance(choice, str)]
     text = f"{field.description} One of: {', '.join(choices)}." if choices else str(field.description)
-    return _flag(name, kind, text, "Settings", "TEXT" if choices or kind is not str or "_model" in name else "N")
+    return _flag(
+        name,
+        kind,
+        text,
+        "Settings",
+        "TEXT" if choices or kind is not str or "_model" in name or "event" in name else "N",
+    )
 
 
 def _flag(name: str, kind: Any, text: str, panel: str, metavar: str = "TEXT") -> inspect.Parameter:

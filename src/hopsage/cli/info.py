@@ -15,6 +15,7 @@ def info(model: Model) -> None:
     state = manifest.state
     lines = [
         f"{state['model']}: {manifest.version}, format {manifest.format_version}, {decimal(manifest.size)}",
+        *([f"vector space {state['lineage']['space']}, compared by cosine"] if "lineage" in state else []),
         *state["report"],
         "Settings:",
         *(f"  {name} = {value}" for name, value in state["settings"].items() if name in names_for(state["model"])),

@@ -1,6 +1,5 @@
 """`hopsage recommend` and `hopsage similar`."""
 
-from collections import defaultdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,14 +9,17 @@ from hopsage.errors import HopsageError
 from hopsage.tables.layout import Layout
 
 if TYPE_CHECKING:
-    from hopsage.models.catalogue import Catalogue, ListOptions
+    from hopsage.models.catalogue import Catalogue
+    from hopsage.models.requests import ListOptions
 
 Among = Annotated[str | None, typer.Option(help="Only the items in this table.", metavar="FILE")]
 Where = Annotated[
-    list[str] | None, typer.Option(help="Only such items. Repeat a column for 'or'.", metavar="COL=VALUE")
+    list[str] | None,
+    typer.Option(help="Only such items: colour=red, 'price<20'. Repeat a column for 'or'.", metavar="COL=VALUE"),
 ]
 Exclude = Annotated[list[str] | None, typer.Option(help="Never this item.", metavar="ID")]
-Method = Annotated[str | None, typer.Option(help="blend (the default), embedding, walk, content or popular.")]
+Method = Annotated[str | None, typer.Option(help="blend (the default), embedding, walk, content, popular or profile.")]
+MaxPer = Annotated[str | None, typer.Option(help="At most so many with one value: restaurant=2.", metavar="COL=N")]
 
 
 def recommend(
@@ -27,8 +29,11 @@ def recommend(
     among: Among = None,
     where: Where = None,
     exclude: Exclude = None,
+    max_per: MaxPer = None,
     method: Method = None,
-    include_seen: Annotated[bool, typer.Option("--include-seen", help="Allow items that the user has.")] = False,
+    include_seen: Annotated[
+        bool | None, typer.Option(help="Allow items that the user has. Default: if it has repeats.")
+    ] = None,
     unknown: Unknown = "error",
     output: Output = None,
 ) -> None:
@@ -37,7 +42,7 @@ def recommend(
 
     opened = open_model(model, output, "recommender")
     catalogue = opened.catalogue
-    options = _options(catalogue, among, where, exclude, method, unknown)
+    options = _options(catalogue, among, where, exclude, max_per, method, unknown)
     options["include_seen"] = include_seen
     emit(catalogue.recommend(user, k, options), output, opened.trained)
 
@@ -49,6 +54,7 @@ def similar(
     among: Among = None,
     where: Where = None,
     exclude: Exclude = None,
+    max_per: MaxPer = None,
     method: Method = None,
     unknown: Unknown = "error",
     output: Output = None,
@@ -59,7 +65,7 @@ def similar(
     opened = open_model(model, output, "recommender")
     catalogue = opened.catalogue
     emit(
-        catalogue.similar_items(item, k, _options(catalogue, among, where, exclude, method, unknown)),
+        catalogue.similar_items(item, k, _options(catalogue, among, where, exclude, max_per, method, unknown)),
         output,
         opened.trained,
     )
@@ -79,15 +85,20 @@ def explain(
 
 
 def _options(
-    catalogue: "Catalogue", among: Among, where: Where, exclude: Exclude, method: Method, unknown: Unknown
+    catalogue: "Catalogue",
+    among: Among,
+    where: Where,
+    exclude: Exclude,
+    max_per: MaxPer,
+    method: Method,
+    unknown: Unknown,
 ) -> "ListOptions":
+    from hopsage.ranking.filters import parse_conditions
     from hopsage.tables.nodes import read_ids
 
-    wanted = defaultdict(list)
-    for condition in where or []:
-        column, equals, value = condition.partition("=")
-        if not equals:
-            raise HopsageError(f"--where takes COLUMN=VALUE, such as colour=red, not {condition!r}.")
-        wanted[column].append(value)
+    column, _, most = (max_per or "").rpartition("=")
+    if max_per is not None and not (column and most.strip().isdecimal()):
+        raise HopsageError(f"--max-per takes COLUMN=NUMBER, such as restaurant=2, not {max_per!r}.")
+    wanted, cap = parse_conditions(where or []), None if max_per is None else (column, int(most))
     ids = None if among is None else read_ids(among, Layout(item_col=catalogue.items.id_column), "item")
-    return {"among": ids, "where": wanted, "exclude": exclude, "method": method, "unknown": unknown}
+    return {"among": ids, "where": wanted, "exclude": exclude, "max_per": cap, "method": method, "unknown": unknown}

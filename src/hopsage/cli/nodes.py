@@ -1,32 +1,44 @@
 """`hopsage predict` and `hopsage embed`."""
 
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
-import hopsage
+from hopsage.cli import graphs
 from hopsage.cli.flags import GRAPH_COLUMNS, with_flags
-from hopsage.cli.opening import K, Model, Output, Unknown, open_model
+from hopsage.cli.opening import K, Model, Output, Unknown, open_model, refuse
 from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.tables.layout import Layout
 
+if TYPE_CHECKING:
+    from hopsage.models.scenes import Scene
+
 Node = Annotated[list[str] | None, typer.Option(help="A node to answer for. Default: all.", metavar="ID")]
+Graph = Annotated[str | None, typer.Option(help="The graph that --node is in, if there are many.", metavar="ID")]
 Edges = Annotated[str | None, typer.Option(help="Run on this graph, in place of the training graph.", metavar="FILE")]
 Nodes = Annotated[str | None, typer.Option(help="That graph's nodes and their features.", metavar="FILE")]
+Config = Annotated[Path | None, typer.Option(help="A TOML file that names that graph's tables.", metavar="FILE")]
+Add = Annotated[bool, typer.Option("--add", help="Lay those tables over the training graph, for this answer only.")]
 
 
 @with_flags(None, *GRAPH_COLUMNS)
 def predict(
     model: Model,
     node: Node = None,
+    graph: Graph = None,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="A column for each label.")] = False,
+    threshold: Annotated[float | None, typer.Option(help="The probability from which a label is given.")] = None,
     pairs: Annotated[
         str | None, typer.Option(help="Links to score. Default: propose new ones.", metavar="FILE")
     ] = None,
+    relation: graphs.Relation = None,
     k: K = 20,
     edges: Edges = None,
     nodes: Nodes = None,
+    config: Config = None,
+    add: Add = False,
     unknown: Unknown = "error",
     output: Output = None,
     **layout: Any,
@@ -34,20 +46,26 @@ def predict(
     """Label nodes with a classifier; score or propose links with a link predictor."""
     from hopsage.cli.output import emit
 
-    opened = open_model(model, output, "classifier", "link-predictor")
-    classifies = opened.kind == "classifier"
-    _refuse(opened, pairs=classifies and pairs, probabilities=not classifies and probabilities)
+    opened, ids = open_model(model, output, "classifier", "link-predictor"), node_ids(node, graph)
+    if classifies := opened.kind == "classifier":
+        refuse(opened, pairs=pairs, relation=relation)
+    else:
+        refuse(opened, probabilities=probabilities, threshold=threshold)
     if pairs and node:
         raise HopsageError(
             "--pairs scores the links in a file, and --node proposes links for a node. Give one of them."
         )
-    graph = _other_graph(opened, edges, nodes, layout)
+    scene = _scene(opened, graphs.tables_of(config, layout | {"edges": edges, "nodes": nodes}), add)
     if classifies:
-        tables = [(opened.probability_table if probabilities else opened.label_table)(node, graph, unknown)]
+        tables = [
+            opened.probability_table(scene, ids, unknown)
+            if probabilities
+            else opened.label_table(scene, ids, threshold, unknown)
+        ]
     elif pairs:
-        tables = [opened.score_table(pairs, graph, unknown, Layout.of(**layout))]
+        tables = [opened.score_table(scene, pairs, relation, unknown, Layout.of(**layout))]
     else:
-        tables = opened.proposal_tables(node, k, graph, unknown)
+        tables = opened.proposal_tables(scene, ids, k, relation, unknown)
     emit(tables, output, opened.trained)
 
 
@@ -55,9 +73,16 @@ def predict(
 def embed(
     model: Model,
     users: Annotated[bool, typer.Option("--users", help="A recommender's users, in place of its items.")] = False,
+    since: Annotated[
+        int | None, typer.Option(help="Only the changes and deletions after it.", metavar="VERSION")
+    ] = None,
     node: Node = None,
+    node_type: graphs.NodeType = None,
+    graph: Graph = None,
     edges: Edges = None,
     nodes: Nodes = None,
+    config: Config = None,
+    add: Add = False,
     unknown: Unknown = "error",
     output: Output = None,
     **layout: Any,
@@ -67,26 +92,30 @@ def embed(
 
     opened = open_model(model, output)
     if opened.kind == "recommender":
-        _refuse(opened, node=node, edges=edges, nodes=nodes)
-        tables = opened.catalogue.embeddings("users" if users else "items")
+        refuse(opened, node=node, node_type=node_type, graph=graph, edges=edges, nodes=nodes, config=config, add=add)
+        tables = opened.catalogue.embeddings("users" if users else "items", since)
     else:
-        _refuse(opened, users=users)
-        tables = opened.vector_tables(node, _other_graph(opened, edges, nodes, layout), unknown)
+        refuse(opened, users=users)
+        scene = _scene(opened, graphs.tables_of(config, layout | {"edges": edges, "nodes": nodes}), add)
+        tables = opened.vector_tables(scene, node_ids(node, graph), node_type, since, unknown)
     emit(tables, output, opened.trained)
+    say(f"These vectors are of version {opened.version}, in the space {opened.trained.lineage.space}, by cosine.")
 
 
-def _other_graph(model: Any, edges: str | None, nodes: str | None, layout: dict[str, Any]) -> "hopsage.Graph | None":
-    if edges is None and nodes is not None:
-        raise HopsageError("--nodes belongs to another graph. Give that graph's edges too, with --edges.")
-    if edges is None:
-        return None
-    graph = hopsage.Graph.from_tables(edges, nodes, directed=model.graph.adjacency.directed, **layout)
+def node_ids(nodes: list[str] | None, graph: str | None) -> Any:
+    if graph is not None and not nodes:
+        raise HopsageError("--graph says which graph --node is in. Give --node too.")
+    return nodes if graph is None else [(graph, node) for node in nodes or []]
+
+
+def _scene(model: Any, tables: dict[str, Any], add: bool) -> "Scene":
+    edges, nodes = tables.pop("edges"), tables.pop("nodes")
+    if edges is None and nodes is not None and not add:
+        raise HopsageError("--nodes belongs to another graph. Give that graph's --edges too, or say --add.")
+    if add or edges is None:
+        return cast("Scene", model.scene(None, edges, nodes, tables))
+    tables["graph_col"] = tables.get("graph_col") or model.graph.subjects.graph_column
+    graph = graphs.take_graph(tables | {"edges": edges, "nodes": nodes}, model.graph.adjacency.directed)()
     if model.settings.verbose:
         say(*graph.notes)
-    return graph
-
-
-def _refuse(model: Any, **flags: object) -> None:
-    for name, given in flags.items():
-        if given:
-            raise HopsageError(f"--{name} does not apply to a model of the kind {model.kind}. Leave it out.")
+    return cast("Scene", model.scene(graph, None, None, {}))

@@ -32,3 +32,11 @@ def open_model(path: Path, output: Path | None, *kinds: Kind) -> Any:
             f"The model in {path} is of the kind {model.kind}. Use {_COMMANDS.get(model.kind, 'predict or embed')}."
         )
     return model
+
+
+def refuse(model: Any, **flags: object) -> None:
+    for name, given in flags.items():
+        if given is not None and given is not False:
+            raise HopsageError(
+                f"--{name.replace('_', '-')} does not apply to a model of the kind {model.kind}. Leave it out."
+            )

@@ -7,82 +7,127 @@ from typing import Annotated, Any
 import typer
 
 import hopsage
+from hopsage.cli import graphs
 from hopsage.cli.flags import GRAPH_COLUMNS, INTERACTION_COLUMNS, merged, with_flags
+from hopsage.cli.graphs import Config, Directed, Edges, Label, Nodes, NodeType, Relation, Split
+from hopsage.cli.opening import open_model
 from hopsage.console import say
-from hopsage.tables.layout import take_layout
+from hopsage.presets import Kind
 
 app = typer.Typer(help="Train a model and save it in a folder.", no_args_is_help=True)
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="The model folder to write.")]
-Config = Annotated[Path | None, typer.Option(help="A TOML file of settings. Flags override it.")]
+Earlier = Annotated[Path | None, typer.Option("--from", help="Go on from this model, and keep its vector space.")]
 Interactions = Annotated[str | None, typer.Argument(help="Who engaged with what: a file, a folder or a glob.")]
 Items = Annotated[str | None, typer.Option(help="A table of items. Its other columns become features.")]
-Edges = Annotated[str, typer.Argument(help="A table of source and target: a file, a folder or a glob.")]
-Nodes = Annotated[str | None, typer.Option(help="A table of nodes. Its other columns become features.")]
-Directed = Annotated[bool | None, typer.Option("--directed", help="Edges lead one way, from source to target.")]
+Users = Annotated[str | None, typer.Option(help="A table of users, whose columns serve those with no history.")]
 
 
 @app.command()
 @with_flags("recommender", *INTERACTION_COLUMNS)
 def recommender(
-    output: Output, interactions: Interactions = None, items: Items = None, config: Config = None, **given: Any
+    output: Output,
+    interactions: Interactions = None,
+    items: Items = None,
+    users: Users = None,
+    earlier: Earlier = None,
+    config: Config = None,
+    **given: Any,
 ) -> None:
     """Learn recommendations and related items from a table of interactions, or list by content from --items alone."""
-    model = hopsage.Recommender(**merged(config, given))
-    _train(lambda: model.fit(interactions, items), output)
+    options, tables = merged(config, given), (interactions, items, users)
+    _train(
+        "recommender",
+        output,
+        earlier,
+        lambda: hopsage.Recommender(**options).fit(*tables),
+        lambda model: model.partial_fit(*tables, **options),
+    )
 
 
 @app.command()
 @with_flags("classifier", *GRAPH_COLUMNS)
 def classifier(
-    edges: Edges,
     output: Output,
-    nodes: Annotated[str, typer.Option(help="A table of nodes, with their labels and features.")],
-    label: Annotated[
-        list[str], typer.Option(help="The label column. Repeat it for several 0/1 columns.", metavar="COL")
-    ],
-    split: Annotated[str | None, typer.Option(help="A column that says train or valid.", metavar="COL")] = None,
+    edges: Edges = None,
+    nodes: Nodes = None,
+    label: Label = None,
+    split: Split = None,
+    node_type: NodeType = None,
     directed: Directed = None,
+    earlier: Earlier = None,
     config: Config = None,
     **given: Any,
 ) -> None:
     """Learn to label nodes."""
-    _train_on_graph(
-        hopsage.NodeClassifier, edges, nodes, merged(config, given | {"directed": directed}), output, label, split
-    )
+    given |= {
+        "edges": edges,
+        "nodes": nodes,
+        "directed": directed,
+        "label": label,
+        "split": split,
+        "node_type": node_type,
+    }
+    options = graphs.options_of(config, given)
+    _train_on_graph(hopsage.NodeClassifier, options, output, earlier, graphs.take_labels(options))
 
 
 @app.command()
 @with_flags("embedder", *GRAPH_COLUMNS)
 def embedder(
-    edges: Edges, output: Output, nodes: Nodes = None, directed: Directed = None, config: Config = None, **given: Any
+    output: Output,
+    edges: Edges = None,
+    nodes: Nodes = None,
+    directed: Directed = None,
+    earlier: Earlier = None,
+    config: Config = None,
+    **given: Any,
 ) -> None:
     """Learn a vector for each node, with no labels."""
-    _train_on_graph(hopsage.NodeEmbedder, edges, nodes, merged(config, given | {"directed": directed}), output)
+    options = graphs.options_of(config, given | {"edges": edges, "nodes": nodes, "directed": directed})
+    _train_on_graph(hopsage.NodeEmbedder, options, output, earlier, {})
 
 
 @app.command()
 @with_flags("link-predictor", *GRAPH_COLUMNS)
 def link_predictor(
-    edges: Edges, output: Output, nodes: Nodes = None, directed: Directed = None, config: Config = None, **given: Any
+    output: Output,
+    edges: Edges = None,
+    nodes: Nodes = None,
+    relation: Relation = None,
+    directed: Directed = None,
+    earlier: Earlier = None,
+    config: Config = None,
+    **given: Any,
 ) -> None:
     """Learn which nodes are likely to be linked."""
-    _train_on_graph(hopsage.LinkPredictor, edges, nodes, merged(config, given | {"directed": directed}), output)
+    options = graphs.options_of(
+        config, given | {"edges": edges, "nodes": nodes, "directed": directed, "relation": relation}
+    )
+    _train_on_graph(hopsage.LinkPredictor, options, output, earlier, {"relation": options.pop("relation", None)})
 
 
 def _train_on_graph(
-    kind: Any, edges: str, nodes: str | None, options: dict[str, Any], output: Path, *labels: Any
+    kind: Any, options: dict[str, Any], output: Path, earlier: Path | None, task: dict[str, Any]
 ) -> None:
-    layout, directed = take_layout(options), options.pop("directed", False)
-    model = kind(**options)
-    _train(lambda: model.fit(hopsage.Graph.from_tables(edges, nodes, directed=directed, **layout), *labels), output)
+    def anew() -> Any:
+        read = graphs.take_graph(options)
+        return kind(**options).fit(read(), **task)
+
+    def further(model: Any) -> Any:
+        read = graphs.take_graph(options, model.graph.adjacency.directed)
+        return model.partial_fit(read(), **{name: task[name] for name in task.keys() & {"labels", "split"}}, **options)
+
+    _train(kind.kind, output, earlier, anew, further)
 
 
-def _train(fit: Callable[[], Any], output: Path) -> None:
+def _train(
+    kind: Kind, output: Path, earlier: Path | None, anew: Callable[[], Any], further: Callable[[Any], Any]
+) -> None:
     from hopsage.storage.folder import check_target
 
     check_target(output)
-    model = fit()
+    model = anew() if earlier is None else further(open_model(earlier, None, kind))
     model.save(output)
     if model.settings.verbose:
         say(f"Saved in {output}")

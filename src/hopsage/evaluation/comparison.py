@@ -5,25 +5,27 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from hopsage.arrays import Mask
 from hopsage.console import say
-from hopsage.evaluation.contenders import Contender, contenders, contents_of
+from hopsage.evaluation.contenders import Contender, contender, contenders, contents_of
 from hopsage.evaluation.measures import Spread, accuracy, coverage
 from hopsage.evaluation.result import Evaluation
 from hopsage.evaluation.samples import samples_of
 from hopsage.evaluation.split import Split
-from hopsage.evaluation.trials import Trial, trials
+from hopsage.evaluation.trials import Trial, newcomers, trials
+from hopsage.models.carrying import node_table
+from hopsage.models.events import with_events
+from hopsage.models.folding import limited_to
 from hopsage.models.graph import Graph
-from hopsage.models.recommender import Recommender
-from hopsage.models.updating import with_items
+from hopsage.models.recommender import Recommender, read_shop
+from hopsage.models.sources import Tables
+from hopsage.models.updating import updated
 from hopsage.ranking.content import Content
 from hopsage.sampling.block import Bags
 from hopsage.sampling.keys import generator
 from hopsage.settings import whole_number
 from hopsage.tables.layout import take_layout
-from hopsage.tables.nodes import NodeTable
 from hopsage.tables.read import Table
 
 if TYPE_CHECKING:
@@ -34,33 +36,40 @@ _PAIRS = 50_000
 
 
 def evaluate(
-    interactions: Table, items: Table | None = None, *, k: int = 20, callback: "Callback" = None, **settings: Any
+    interactions: Table,
+    items: Table | None = None,
+    users: Table | None = None,
+    *,
+    k: int = 20,
+    callback: "Callback" = None,
+    **settings: Any,
 ) -> Evaluation:
     """Split the interactions, train on one part, and compare each method and baseline on the other.
 
     Keywords are those of `Recommender`.
     """
     layout = take_layout(settings)
-    model, k, graph = (
-        Recommender(**settings),
-        whole_number("k", k),
-        Graph.from_interactions(interactions, items, **layout),
-    )
+    model, k = Recommender(**settings), whole_number("k", k)
+    graph, events = with_events(read_shop(interactions, items, users, layout, model.settings), model.settings)
     seed, tell = model.settings.random_state, say if model.settings.verbose else lambda *_: None
-    split = Split.of(graph, graph.subjects.columns.num_columns > 0, seed)
+    split = Split.of(graph, events, seed)
     tell(*graph.notes, split.description)
     model = _trained(model, graph, split.train, callback)
 
     ranker, random, own = model.catalogue.ranker, generator(seed, "trials"), model.graph.nodes
     tested, owners = np.unique(graph.edges.source[split.test], return_inverse=True)
-    users = own["user"].places(graph.nodes["user"].ids_of(tested), "skip")
+    places = own["user"].places(graph.nodes["user"].ids_of(tested), "skip")
     answers = own["item"].rows(graph.subjects.ids_of(graph.edges.target[split.test]))
     later = Bags.each(owners).transposed(len(tested))
-    users, later = own["user"].rows_at(users), replace(later, places=answers[later.places])
+    later, cold = replace(later, places=answers[later.places]), ~np.isin(tested, graph.edges.source[split.train])
+    asking = np.where(cold, -1, own["user"].rows_at(places))
     contents = contents_of(model.trained, ranker.known.content)
     methods = contenders(ranker, contents)
     tell(f"Comparing {len(methods)} methods on {len(answers):,} held-out interactions")
-    rows = [row for trial in trials(ranker.known, users, later, random) for row in _judged(trial, methods, k)]
+    rows = [row for trial in trials(ranker.known, asking, later, random) for row in _judged(trial, methods, k)]
+    if ranker.profile is not None and len(some := random.permutation(np.flatnonzero(cold))):
+        trial = newcomers(model.catalogue.of_users(places[some], "profile"), later.take(some), len(own["item"]))
+        rows += _judged(trial, {name: contender(ranker, name) for name in ("profile", "popular")}, k)
 
     first = random.integers(len(own["item"]), size=_PAIRS)
     second = (first + random.integers(1, len(own["item"]), size=_PAIRS)) % len(own["item"])
@@ -68,19 +77,19 @@ def evaluate(
     spreads = {name: Spread.of(space.cosines(first, second)) for name, space in spaces.items()}
     samples = samples_of(model.trained, ranker.known, methods, random)
     notes = [*graph.notes, split.description, *model.trained.report]
-    return Evaluation(pd.DataFrame(rows), k, model, notes, spreads, samples)
+    return Evaluation(pd.DataFrame(rows), model, notes, k, spreads, samples)
 
 
 def _trained(model: Recommender, graph: Graph, train: Mask, callback: "Callback") -> Recommender:
     """Items with no training interactions arrive afterwards, so they are not even negatives or part of a vocabulary."""
     items, edges = graph.subjects, graph.edges.take(train)
     sold = np.bincount(edges.target, minlength=len(items)) > 0
-    model.fit(graph.limited_to(edges), callback=callback)
+    users = graph.nodes["user"]
+    model.fit(limited_to(graph, edges, users.rows(None) if users.sheet.names else None), callback=callback)
     if sold.all():
         return model
-    ids = pa.chunked_array([items.ids.values.filter(~sold)])
-    arrivals = NodeTable(ids, items.columns_at(np.flatnonzero(~sold)), "", {}, items.folder)
-    return model.restored(with_items(model.trained, arrivals)[0])
+    arrivals = Tables({}, {"item": node_table(items, np.flatnonzero(~sold), items.sheet.names)}, {})
+    return model.restored(updated(model.trained, arrivals)[0])
 
 
 def _judged(trial: Trial, methods: dict[str, Contender], k: int) -> list[dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -13,15 +14,23 @@ from hopsage.ranking.knowledge import Queries
 from hopsage.ranking.methods import Ranker, Request
 from hopsage.sampling.block import Bags
 from hopsage.sampling.histories import Histories
+from hopsage.search.allowed import Eligible
 
 Contender: TypeAlias = Callable[[Queries, int, Mask | None], Bags]
 """From queries, a depth and the eligible items, to lists."""
 
 
+def contender(ranker: Ranker, method: str) -> Contender:
+    def lists(queries: Queries, depth: int, eligible: Mask | None) -> Bags:
+        return ranker.lists(queries, Request(depth, method, None if eligible is None else Eligible(eligible))).items
+
+    return lists
+
+
 def contenders(ranker: Ranker, contents: dict[str, Content]) -> dict[str, Contender]:
     def method(name: str, content: Content = ranker.known.content) -> Contender:
         using = replace(ranker, known=replace(ranker.known, content=content))
-        return lambda queries, depth, eligible: using.lists(queries, Request(depth, name, eligible)).items
+        return contender(using, name)
 
     return {
         "blend": method("blend"),
@@ -29,13 +38,15 @@ def contenders(ranker: Ranker, contents: dict[str, Content]) -> dict[str, Conten
         "Pixie": method("walk"),
         "item-kNN": method("content", _by_users(ranker)),
         **{name: method("content", content) for name, content in contents.items()},
+        **({"own history": partial(_own_history, ranker)} if ranker.known.events.returning else {}),
         "popular": method("popular"),
     }
 
 
 def contents_of(trained: Trained, whole: Content) -> dict[str, Content]:
     """With both images and other columns, each apart and then together."""
-    schema, images = trained.schema, {one.name for one in trained.schema.embedded if one.medium == "image"}
+    schema = trained.schema.nodes["item"]
+    images = {one.name for one in schema.embedded if one.medium == "image"}
     media = {
         "content: text": tuple(column for column in schema.columns if column.name not in images),
         "content: image": tuple(column for column in schema.columns if column.name in images),
@@ -50,6 +61,15 @@ def contents_of(trained: Trained, whole: Content) -> dict[str, Content]:
 def _by_users(ranker: Ranker) -> Content:
     """Item-kNN is the content method, for items that are described by who has them."""
     known, items = ranker.known, len(ranker.known.vectors)
-    users = np.arange(items, len(known.adjacency))
-    having = Histories.of(known.edges, known.adjacency, users, latest=True).items.transposed(items)
+    users = np.array(known.users)
+    having = Histories.of(known.edges, known.adjacency, users, known.events, latest=True).items.transposed(items)
     return Content.scaled(np.zeros((items, 0), np.float32), having, len(users))
+
+
+def _own_history(ranker: Ranker, queries: Queries, depth: int, eligible: Mask | None) -> Bags:
+    """What the user has had most of, and most lately; then popular items."""
+    own = ranker.known.weighed(queries)
+    own = own.where(~own.within(ranker.known.banned(queries)) & (True if eligible is None else eligible[own.places]))
+    order, popular = np.lexsort((-own.weights, own.owners)), contender(ranker, "popular")(queries, depth, eligible)
+    both = Bags(own.offsets, own.places[order], 1 + own.weights[order]).beside(popular).distinct()
+    return both.where(both.ranks < depth)

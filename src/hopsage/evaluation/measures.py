@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from hopsage.arrays import Array, Ints, Mask
-from hopsage.ranking.metrics import hits_in, ndcgs
+from hopsage.ranking.metrics import ndcgs
 from hopsage.sampling.block import Bags
 
 _Z = 1.96
@@ -39,7 +39,7 @@ class Estimate:
 
 def at_worst(lists: Bags, truth: Bags, depth: int) -> Bags:
     """Right answers go last among equal scores. Those that tie with the end of a list cut at `depth` are not found."""
-    owners, hits = lists.owners, hits_in(lists, truth)
+    owners, hits = lists.owners, lists.within(truth)
     tied = lists.weights == lists.weights[lists.offsets[1:][owners] - 1]
     lost = hits & tied & (lists.sizes[owners] >= depth)
     runs = np.cumsum((lists.ranks == 0) | (lists.weights != np.roll(lists.weights, 1)))
@@ -50,7 +50,7 @@ def at_worst(lists: Bags, truth: Bags, depth: int) -> Bags:
 def accuracy(lists: Bags, truth: Bags, users: Ints, k: int, depth: int) -> dict[str, Estimate]:
     """Means over `users`. Each list needs a right answer. A reciprocal rank is that of its first, or else 0."""
     lists = at_worst(lists, truth, depth)
-    hits, first = hits_in(lists, truth), np.full(len(lists), np.inf)
+    hits, first = lists.within(truth), np.full(len(lists), np.inf)
     np.minimum.at(first, lists.owners[hits], lists.ranks[hits] + 1)
     cases = {
         "hit rate": (first <= k).astype(np.float64),

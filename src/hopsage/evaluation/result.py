@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -12,68 +12,88 @@ from hopsage.errors import HopsageError
 from hopsage.evaluation.charts import line_chart
 from hopsage.evaluation.measures import Spread
 from hopsage.evaluation.samples import Samples
-from hopsage.models.recommender import Recommender
 from hopsage.tables.write import check_writable, replacing
 
 _AT_K = ("hit rate", "recall", "NDCG", "coverage")
 
 
 @dataclass(frozen=True, repr=False)
-class Evaluation:
+class Report:
     table: pd.DataFrame
-    """task, items, method, measure, value, low, high, users. `low` and `high` bound a 95% confidence interval."""
-    k: int
-    model: Recommender
+    """A row for each method and measure. `low` and `high` bound a 95% confidence interval around its `value`."""
+    model: Any
     """Trained on the training part alone."""
     notes: list[str]
-    spreads: dict[str, Spread]
-    samples: Samples
-
-    def __repr__(self) -> str:
-        """For each task: every measure over all items, then NDCG by kind of item."""
-        parts = []
-        for task, rows in self.table.groupby("task", sort=False):
-            margins = (rows["high"] - rows["value"]).clip(lower=rows["value"] - rows["low"]).map(" ±{:.4f}".format)
-            rows = rows.assign(
-                cell=rows["value"].map("{:.4f}".format) + margins, measure=rows["measure"].map(self.named)
-            )
-            overall = rows["items"] == "all"
-            for title, some, across in (
-                (
-                    f"{task}: {rows['users'].iloc[0]:,} users, with the wider side of each 95% interval",
-                    rows[overall],
-                    "measure",
-                ),
-                (
-                    f"{task}: NDCG@{self.k} by the item's popularity",
-                    rows[~overall & rows["measure"].str.match("NDCG")],
-                    "items",
-                ),
-            ):
-                grid = some.pivot_table("cell", "method", across, aggfunc="first", sort=False)
-                parts.append(f"{title}\n{grid.rename_axis(index=None, columns=None).to_string()}")
-        return "\n\n".join(parts)
-
-    def named(self, measure: str) -> str:
-        return f"{measure}@{self.k}" if measure in _AT_K else measure
+    page: ClassVar[str]
 
     def html(self) -> str:
         """One page that needs no other file and no network."""
         templates = Environment(
             loader=PackageLoader(__package__, "page"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
         )
-        results: dict[str, Any] = {}
-        for row in self.table.to_dict("records"):
-            results.setdefault(row["task"], {}).setdefault(row["items"], []).append(row)
-        training = self.model.trained.training
-        return templates.get_template("report.html").render(
-            evaluation=self, results=results, training=training, line_chart=line_chart
+        return templates.get_template(self.page).render(
+            evaluation=self, training=self.model.trained.training, line_chart=line_chart
         )
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the report. Whatever happens, `path` is the old file or the new one, whole."""
         with replacing(checked_report(path)) as stream:
             stream.write(self.html().encode(errors="replace"))
+
+    def named(self, measure: str) -> str:
+        return measure
+
+    def _grid(self, rows: pd.DataFrame, across: str) -> str:
+        margins = (rows["high"] - rows["value"]).clip(lower=rows["value"] - rows["low"]).map(" ±{:.4f}".format)
+        rows = rows.assign(cell=rows["value"].map("{:.4f}".format) + margins, measure=rows["measure"].map(self.named))
+        grid = rows.pivot_table("cell", "method", across, aggfunc="first", sort=False)
+        return grid.rename_axis(index=None, columns=None).to_string()
+
+
+@dataclass(frozen=True, repr=False)
+class GraphEvaluation(Report):
+    """Of a classifier or a link predictor."""
+
+    thresholds: pd.DataFrame | None = None
+    """For two classes: what each threshold flags, and how well the probabilities of those hold."""
+    page = "graph.html"
+
+    def __repr__(self) -> str:
+        parts = [f"With the wider side of each 95% interval\n{self._grid(self.table, 'measure')}"]
+        return "\n\n".join(
+            parts if self.thresholds is None else [*parts, self.thresholds.round(4).to_string(index=False)]
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(Report):
+    """Of a recommender. Its table also has the task, the items and the number of users."""
+
+    k: int
+    spreads: dict[str, Spread]
+    samples: Samples
+    page = "report.html"
+
+    def __repr__(self) -> str:
+        """For each task: every measure over all items, then NDCG by kind of item."""
+        parts = []
+        for task, rows in self.table.groupby("task", sort=False):
+            overall, title = rows["items"] == "all", f"{task}: {rows['users'].iloc[0]:,} users"
+            parts.append(f"{title}, with the wider side of each 95% interval\n{self._grid(rows[overall], 'measure')}")
+            if len(bands := rows[~overall & (rows["measure"] == "NDCG")]):
+                parts.append(f"{task}: NDCG@{self.k} by the item's popularity\n{self._grid(bands, 'items')}")
+        return "\n\n".join(parts)
+
+    def named(self, measure: str) -> str:
+        return f"{measure}@{self.k}" if measure in _AT_K else measure
+
+    @property
+    def results(self) -> dict[str, dict[str, list[Any]]]:
+        """The table's rows, by task and by kind of item."""
+        results: dict[str, dict[str, list[Any]]] = {}
+        for row in self.table.to_dict("records"):
+            results.setdefault(row["task"], {}).setdefault(row["items"], []).append(row)
+        return results
 
 
 def checked_report(path: str | PathLike[str]) -> Path:

@@ -8,6 +8,7 @@ import numpy as np
 from hopsage.arrays import Ints, Mask
 from hopsage.errors import HopsageError
 from hopsage.models.graph import Graph
+from hopsage.sampling.events import Events
 from hopsage.sampling.keys import generator
 
 _TEST_SHARE, _NEW_SHARE = 0.2, 0.1
@@ -18,20 +19,22 @@ class Split:
     train: Mask
     """For each edge row."""
     test: Ints
-    """In time order: the first edge row of each pair that training lacks, for users with a history or two such."""
+    """In time order: the first target row of each unseen pair, for users with a history or two such."""
     description: str
 
     @classmethod
-    def of(cls, graph: Graph, with_new: bool, seed: int) -> Self:
-        """`with_new` asks for some whole items to be withheld, where there are no times to make any new."""
+    def of(cls, graph: Graph, events: Events, seed: int) -> Self:
+        """Where there are no times to make any new, whole items and users are withheld if they have columns."""
         edges, random = graph.edges, generator(seed, "evaluation")
         pair_of = np.unique(edges.source.astype(np.int64) * len(graph.subjects) + edges.target, return_inverse=True)[1]
         if edges.time is not None and edges.time.min() < edges.time.max():
             (train, description), order = _by_time(edges.time), edges.oldest_first()
         else:
             order = random.permutation(len(edges))
-            train, description = _by_user(graph, pair_of, order, with_new, random)
-        test = order[~np.isin(pair_of, pair_of[train])[order]]
+            train, description = _by_user(graph, np.arange(len(edges)) if events.returning else pair_of, order, random)
+        kinds = edges.kinds_at(np.arange(len(edges)))
+        seen = np.isin(pair_of, pair_of[train & events.seen[kinds] & (not events.repeats)])
+        test = order[(~train & ~seen & events.targets[kinds])[order]]
         test = test[np.sort(np.unique(pair_of[test], return_index=True)[1])]
         users = edges.source[test]
         if not len(test := test[np.isin(users, edges.source[train]) | (np.bincount(users)[users] > 1)]):
@@ -48,7 +51,7 @@ def _by_time(times: Ints) -> tuple[Mask, str]:
     return times < cut, f"Training sees only the interactions before {when}."
 
 
-def _by_user(graph: Graph, pair_of: Ints, order: Ints, with_new: bool, random: np.random.Generator) -> tuple[Mask, str]:
+def _by_user(graph: Graph, pair_of: Ints, order: Ints, random: np.random.Generator) -> tuple[Mask, str]:
     """A pair and its repeats stay on one side."""
     firsts = order[np.sort(np.unique(pair_of[order], return_index=True)[1])]
     firsts = firsts[np.argsort(graph.edges.source[firsts], kind="stable")]
@@ -56,7 +59,11 @@ def _by_user(graph: Graph, pair_of: Ints, order: Ints, with_new: bool, random: n
     held = np.arange(len(firsts)) - np.repeat(starts, sizes) < np.repeat(
         (sizes * _TEST_SHARE).clip(sizes > 1).round(), sizes
     )
-    new = random.random(len(graph.subjects)) < _NEW_SHARE * with_new
+    new = np.zeros(len(graph.adjacency), np.bool_)
     description = f"There are no times to cut at, so a random {_TEST_SHARE:.0%} of each user's items are held out"
-    description += f", and {_NEW_SHARE:.0%} of the items altogether." if with_new else "."
-    return ~np.isin(pair_of, pair_of[firsts[held]]) & ~new[graph.edges.target], description
+    for nodes in (own for own in graph.nodes.values() if own.sheet.names):
+        new[nodes.start : nodes.end] = random.random(len(nodes)) < _NEW_SHARE
+        description += f", and {_NEW_SHARE:.0%} of the {nodes.name}s altogether"
+    return ~np.isin(pair_of, pair_of[firsts[held]]) & ~new[graph.edges.target] & ~new[
+        graph.edges.source
+    ], f"{description}."

@@ -1,12 +1,13 @@
 """The questions that every method is asked, and their right answers."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from hopsage.arrays import Ints, Mask
 from hopsage.ranking.knowledge import Knowledge, Queries
 from hopsage.sampling.block import Bags
+from hopsage.sampling.holdout import successions
 
 _MOST_CASES, _PAIRS_A_USER = 5000, 20
 
@@ -36,7 +37,7 @@ def trials(known: Knowledge, users: Ints, later: Bags, random: np.random.Generat
     users, later = users[chosen], later.take(chosen)
     given = later.ranks < np.repeat((users < 0) * (later.sizes // 2), later.sizes)
     queries, truth, groups = known.of_users(users), later.where(~given), _bands(known.users_of)
-    queries = replace(queries, items=queries.items.beside(later.where(given)))
+    queries = queries.beside(later.where(given))
     for_you = Trial("for you", queries, truth, np.arange(len(users)), None, groups)
 
     history = queries.items
@@ -45,15 +46,21 @@ def trials(known: Knowledge, users: Ints, later: Bags, random: np.random.Generat
         if known.edges.time is not None
         else history.offsets[:-1] + random.integers(history.sizes)
     )
-    runs = truth.led_by(history.places[last], np.ones(len(last)))
-    before = runs.places[runs.ranks < np.repeat(truth.sizes, runs.sizes)]
+    before = successions(history.places[last], truth)
     pairs = np.lexsort((random.random(len(before)), truth.owners))
     pairs = pairs[truth.ranks < min(_PAIRS_A_USER, _MOST_CASES // len(users))]
+    pairs = pairs[before[pairs] != truth.places[pairs]]
     related = Trial(
         "related", known.of_items(before[pairs]), Bags.each(truth.places[pairs]), truth.owners[pairs], None, groups
     )
     both = (trial for whole in (for_you, related) for trial in (whole, whole.among("new", known.users_of == 0)))
     return [trial for trial in both if len(trial.users)]
+
+
+def newcomers(queries: Queries, later: Bags, items: int) -> Trial:
+    """Users who are known by their features alone."""
+    some = np.arange(min(len(queries), _MOST_CASES))
+    return Trial("new users", queries.take(some), later.take(some), some, None, {"all": np.ones(items, np.bool_)})
 
 
 def _bands(users_of: Ints) -> dict[str, Mask]:

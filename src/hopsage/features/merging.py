@@ -29,7 +29,7 @@ def written_over(
 ) -> tuple[pa.ChunkedArray, Mask]:
     """`stored` with `given` at `rows`, and which of those differ from what was there. `kind` is the feature's."""
     try:
-        both = _joined(stored, _like(stored.type, self_contained(given, name, kind), name, kind))
+        both = joined(stored, _like(stored.type, self_contained(given, name, kind), name, kind))
     except pa.ArrowException:
         raise HopsageError(f"Column {name!r} held {stored.type} in training, and now holds {given.type}.") from None
     places = np.arange(len(stored))
@@ -62,7 +62,7 @@ def _like(stored: pa.DataType, given: pa.ChunkedArray, name: str, kind: str | No
     return given
 
 
-def _joined(*columns: pa.ChunkedArray) -> pa.ChunkedArray:
+def joined(*columns: pa.ChunkedArray) -> pa.ChunkedArray:
     """In a type that holds both, which is text if no other does."""
     with suppress(pa.ArrowException):
         return pa.concat_tables([pa.table({"": column}) for column in columns], promote_options="permissive").column(0)

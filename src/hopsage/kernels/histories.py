@@ -32,13 +32,37 @@ def total_repeats(
 
 
 @kernel
+def damp_repeats(order: Ints, pairs: Ints, kinds: Array, amounts: Floats, weights: Floats, ceilings: Floats) -> Floats:
+    """What each edge adds to the strength of its pair. `order` keeps a pair's edges together."""
+    gains, totals, strength = np.empty(len(order), np.float32), np.zeros(len(weights)), 0.0
+    for at, edge in enumerate(order):
+        if at and pairs[edge] != pairs[order[at - 1]]:
+            totals[:], strength = 0, 0.0
+        kind = kinds[edge]
+        totals[kind] += amounts[edge]
+        reached = max(strength, min(weights[kind] * np.log2(1 + totals[kind]), ceilings[kind]))
+        gains[edge], strength = max(reached - strength, 1e-6), reached
+    return gains
+
+
+@kernel
 def choose_targets(
-    lo: int, hi: int, offsets: Ints, times: Ints, key: int, share: float, most: int, order: Ints, sizes: Array
+    lo: int,
+    hi: int,
+    offsets: Ints,
+    times: Ints,
+    chances: Floats,
+    key: int,
+    share: float,
+    most: int,
+    order: Ints,
+    sizes: Array,
 ) -> None:
     """Put each user's items in `order`, and mark about `share` of them as targets, in runs of up to `most`.
 
     `sizes` holds a run's length at its first place. Items of one time have no order of their own, so they are
     shuffled, and their targets go last: the rest of the basket is then history. A user's first item is no target.
+    `chances`, unless empty, thins the targets out.
     """
     for user in range(lo, hi):
         first, end = offsets[user], offsets[user + 1]
@@ -56,6 +80,8 @@ def choose_targets(
                 targets += fraction(mix(stream, 2 * ((place - first + shift) // run) + 2)) < share
             sizes[max(stop - targets, first + 1) : stop] = 1
             basket = stop
+        for place in range(first, end if len(chances) else first):
+            sizes[place] *= fraction(mix(~stream, place - first)) < chances[order[place]]
         head = first
         for place in range(first + 1, end):
             if sizes[place] and sizes[head] and head + sizes[head] == place and sizes[head] < most:

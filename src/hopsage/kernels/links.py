@@ -6,7 +6,7 @@ import numpy as np
 
 from hopsage.arrays import Array, Ints
 from hopsage.kernels.jit import inline, kernel
-from hopsage.kernels.primitives import below, first_above, fraction, prefetch
+from hopsage.kernels.primitives import below, first_above, fraction, prefetch, slot_of
 
 
 class Lists(NamedTuple):
@@ -28,15 +28,20 @@ class Links(NamedTuple):
 
     base: Lists
     patched: Ints
+    """An open-addressed table of rows, or empty."""
+    latest: Ints
+    """For each of its slots, the row's list in `patch`."""
     patch: Lists
+    """It only grows, so the lists that older Links point to stay whole."""
 
 
 @inline
 def locate(links: Links, row: int) -> tuple[bool, int, int]:
     """Whether a row's list is in the patch, where it starts, and its length."""
     if len(links.patched):
-        at = first_above(links.patched, 0, len(links.patched), row) - 1
-        if at >= 0 and links.patched[at] == row:
+        slot = slot_of(links.patched, len(links.patched), row)
+        if links.patched[slot] >= 0:
+            at = links.latest[slot]
             return True, links.patch.offsets[at], links.patch.offsets[at + 1] - links.patch.offsets[at]
     return False, links.base.offsets[row], links.base.offsets[row + 1] - links.base.offsets[row]
 
@@ -44,6 +49,18 @@ def locate(links: Links, row: int) -> tuple[bool, int, int]:
 @inline
 def neighbor(links: Links, entry: int) -> Any:
     return links.base.neighbors[entry] if entry >= 0 else links.patch.neighbors[~entry]
+
+
+@inline
+def edge_row(links: Links, entry: int) -> Any:
+    return links.base.edges[entry] if entry >= 0 else links.patch.edges[~entry]
+
+
+@inline
+def weight_at(links: Links, patched: bool, start: int, place: int) -> Any:
+    """Of one entry of the list that begins at `start`."""
+    running = links.patch.cumulative if patched else links.base.cumulative
+    return running[place] - (running[place - 1] if place > start else 0)
 
 
 @inline
@@ -78,10 +95,8 @@ def read_lists(links: Links, rows: Ints) -> tuple[Ints, Ints, Ints]:
     for at in range(len(rows)):
         patched, start, degree = locate(links, rows[at])
         for j in range(degree):
-            neighbors[offsets[at] + j] = (
-                links.patch.neighbors[start + j] if patched else links.base.neighbors[start + j]
-            )
-            edges[offsets[at] + j] = links.patch.edges[start + j] if patched else links.base.edges[start + j]
+            entry = ~(start + j) if patched else start + j
+            neighbors[offsets[at] + j], edges[offsets[at] + j] = neighbor(links, entry), edge_row(links, entry)
     return offsets, neighbors, edges
 
 

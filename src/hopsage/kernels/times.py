@@ -2,9 +2,33 @@
 
 import numpy as np
 
-from hopsage.arrays import Floats, Ints
-from hopsage.kernels.jit import kernel
+from hopsage.arrays import Array, Floats, Ints
+from hopsage.kernels.jit import inline, kernel
 from hopsage.kernels.links import Links, locate
+from hopsage.kernels.primitives import prefetch
+
+
+@inline
+def _first_after(edges: Array, low: int, high: int, times: Ints, moment: int) -> int:
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (low, middle) if times[edges[middle]] > moment else (middle + 1, high)
+    return low
+
+
+@kernel
+def count_until(lo: int, hi: int, links: Links, times: Ints, rows: Ints, moments: Ints, out: Ints) -> None:
+    """How many of each row's edges come by its moment. Later rows' offsets, lists and times are fetched in stages."""
+    for at in range(lo, hi):
+        prefetch(links.base.offsets, rows[min(at + 12, hi - 1)])
+        prefetch(links.base.edges, links.base.offsets[rows[min(at + 8, hi - 1)]])
+        ahead = rows[min(at + 4, hi - 1)]
+        start, degree = links.base.offsets[ahead], links.base.offsets[ahead + 1] - links.base.offsets[ahead]
+        for eighth in range(1, 8 if degree else 0):
+            prefetch(times, links.base.edges[start + degree * eighth // 8])
+        patched, start, degree = locate(links, rows[at])
+        edges = links.patch.edges if patched else links.base.edges
+        out[at] = _first_after(edges, start, start + degree, times, moments[at]) - start
 
 
 @kernel
@@ -15,10 +39,7 @@ def count_before(links: Links, times: Ints, items: Ints, marks: Ints, out: Float
             patched, start, degree = locate(links, max(items[q, at], 0))
             edges, low = links.patch.edges if patched else links.base.edges, start
             for mark in range(marks.shape[1]):
-                high = start + degree
-                while low < high:
-                    middle = (low + high) >> 1
-                    low, high = (low, middle) if times[edges[middle]] > marks[q, mark] else (middle + 1, high)
+                low = _first_after(edges, low, start + degree, times, marks[q, mark])
                 out[q, at, mark] = low - start
             out[q, at, -1] = degree
 

@@ -19,7 +19,7 @@ def keys_of(sides: Floats) -> Ints:
     keys = np.empty((sides.shape[1], len(sides)), np.int64)
     for row in range(len(sides)):
         for table in range(sides.shape[1]):
-            key = 0
+            key = np.int64(0)
             for bit in range(sides.shape[2]):
                 key |= np.int64(sides[row, table, bit] > 0) << bit
             keys[table, row] = key
@@ -87,7 +87,7 @@ def terms_of(query: Floats, planes: Floats, offsets: Ints, rows: int) -> tuple[I
     weights, gaps = np.empty(len(starts), np.float32), np.empty(bits, np.float32)
     doubt = _DOUBT * np.sqrt(product(query, query, np.float32(0))) + 1e-30
     for table in range(tables):
-        key = 0
+        key = np.int64(0)
         for bit in range(bits):
             side = product(query, planes[table, bit], np.float32(0))
             key, gaps[bit] = key | np.int64(side > 0) << bit, abs(side)

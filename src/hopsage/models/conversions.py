@@ -8,6 +8,7 @@ import pyarrow as pa
 from hopsage.adjacency.edges import Edges, row_type
 from hopsage.arrays import Array
 from hopsage.errors import HopsageError
+from hopsage.models.sheets import no_columns
 
 _MOST_DENSIFIED = 2**30
 _MOST_UNMENTIONED = 10**7
@@ -57,14 +58,6 @@ def from_networkx(graph: Any) -> tuple[list[dict[str, Any]], list[dict[str, Any]
     return edges, [{**values, "node_id": named(node)} for node, values in graph.nodes(data=True)]
 
 
-def once_each(edges: Edges) -> Edges:
-    """Undirected edges are often listed from both ends. If every one is, with the same values, keep one side."""
-    up, down = edges.source < edges.target, edges.source > edges.target
-    if not up.any() or np.count_nonzero(up) != np.count_nonzero(down):
-        return edges
-    return edges.take(~down) if _fingerprint(edges.take(up)) == _fingerprint(edges.take(down)) else edges
-
-
 def as_array(values: Any, name: str, dtype: type[np.generic] | None = None) -> Array:
     """From a list, an array, a tensor or a sparse matrix."""
     if hasattr(values, "toarray"):
@@ -78,17 +71,3 @@ def as_array(values: Any, name: str, dtype: type[np.generic] | None = None) -> A
         return np.asarray(values, dtype)
     except (TypeError, ValueError) as error:
         raise HopsageError(f"{name} must be an array of numbers: {error}") from None
-
-
-def no_columns(rows: int) -> pa.Table:
-    return pa.table({"": pa.nulls(rows)}).select([])
-
-
-def _fingerprint(edges: Edges) -> int:
-    """The same for the same edges, whatever their order and direction."""
-    low, high = np.minimum(edges.source, edges.target), np.maximum(edges.source, edges.target)
-    hashes = np.zeros(len(edges), np.uint64)
-    for column in (edges.columns | {"source": low, "target": high}).values():
-        hashes = (hashes + column.view(f"u{column.itemsize}") + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-        hashes ^= hashes >> np.uint64(29)
-    return int(hashes.sum())

@@ -10,14 +10,15 @@ from hopsage.models.trained import Trained
 from hopsage.ranking.explanation import Explanation
 from hopsage.ranking.knowledge import Knowledge, Queries
 from hopsage.ranking.late import neighborhoods_for
-from hopsage.ranking.methods import Ranker, Request
+from hopsage.ranking.methods import METHODS, Ranker, Request
 from hopsage.ranking.signals import SIGNALS
 from hopsage.sampling.block import Bags
+from hopsage.search.allowed import Eligible
 from hopsage.settings import Settings
 
 
 def explanation_table(trained: Trained, ranker: Ranker, query: Queries, item: int) -> pa.Table:
-    """With no history, the score is the item's popularity, and there is no more to say."""
+    """With no history, the score is by the user's profile or the item's popularity, and there is no more to say."""
     items, known, row = trained.graph.subjects, ranker.known, np.array([item])
 
     def rows(kind: str, value: Any, **columns: Any) -> pa.Table:
@@ -30,8 +31,8 @@ def explanation_table(trained: Trained, ranker: Ranker, query: Queries, item: in
         return table.take(np.argsort(-contributions, kind="stable"))
 
     if not len(query.items.places):
-        popular = ranker.lists(query, Request(1, "popular", np.arange(len(items)) == item)).items
-        return rows("score", popular.weights, name=["popular"], item_id=items.ids_of(row))
+        first = ranker.lists(query, Request(1, "blend", Eligible(np.arange(len(items)) == item)))
+        return rows("score", first.items.weights, name=[list(METHODS)[first.sources[0]]], item_id=items.ids_of(row))
     why, near = Explanation.of(known, ranker.for_you, query, item), _neighbors(known, trained.settings, item)
     signals = rows("signal", why.signals, name=[signal.name for signal in SIGNALS], contribution=why.contributions)
     cosines = known.vectors[why.history] @ known.vectors[item]
@@ -51,7 +52,7 @@ def _neighbors(known: Knowledge, settings: Settings, item: int) -> Bags:
     """Heaviest first. One that is a neighbour in two ways stands once."""
     if not settings.fanouts or settings.sampler == "custom":
         return Bags.nothing(1)
-    near = neighborhoods_for(known.adjacency, known.content, settings).neighbors(np.array([item]), 0)
+    near = neighborhoods_for(known.adjacency, known.content, known.lenders, settings).neighbors(np.array([item]), 0)
     rows, picks = np.unique(near.places, return_inverse=True)
     weights = np.bincount(picks, near.weights).astype(np.float32)
     order = np.argsort(-weights, kind="stable")

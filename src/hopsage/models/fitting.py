@@ -10,15 +10,19 @@ import numpy as np
 from hopsage.arrays import Floats, State
 from hopsage.console import say
 from hopsage.errors import HopsageError
-from hopsage.features.schema import FeatureSchema
 from hopsage.inference.layerwise import mean_of
 from hopsage.inference.view import View
 from hopsage.models.columns import prepare
+from hopsage.models.folding import folded
 from hopsage.models.graph import Graph
+from hopsage.models.lineage import Lineage
+from hopsage.models.nodes import Nodes
+from hopsage.models.schemas import GraphSchema
 from hopsage.models.trained import Trained
-from hopsage.nn.inputs import Inputs
-from hopsage.nn.network import Network, Shape
-from hopsage.nn.runtime import dtype_for, own_defaults, tuned
+from hopsage.models.viewing import shape_of, view_of
+from hopsage.nn.network import Network
+from hopsage.nn.runtime import own_defaults, tuned
+from hopsage.ranking.methods import Ranker
 from hopsage.settings import Settings
 from hopsage.training.loop import Outcome, Task, train
 from hopsage.training.progress import Progress, reporting
@@ -45,44 +49,47 @@ class Conclusion:
     verdict: str
     warnings: Sequence[str] = ()
     """They are shown even when nothing else is."""
-    outputs: Floats | None = None
-    """In place of the networks' own."""
+    ranker: Ranker | None = None
+    """Its vectors take the place of the networks' own."""
 
 
 def fit(
     graph: Graph,
     recipes: list[Settings],
     task_for: Callable[[View, Network], T],
-    conclude: Callable[[Fit[T], Floats, Graph, FeatureSchema], Conclusion],
+    conclude: Callable[[Fit[T], Floats, Graph, GraphSchema], Conclusion],
     callback: Callback,
     *,
     classes: int = 0,
     answers: Iterable[str] = (),
+    only: str | None = None,
+    until: int | None = None,
 ) -> Trained:
-    """`answers` are columns to drop."""
-    if callback is not None and not callable(callback):
-        raise HopsageError(f"callback must be a function that takes the progress, not {callback!r}.")
+    """`answers` and `until` are those of `prepare`. Outputs are for all the types that are read, or `only` one."""
     started, common = time.monotonic(), recipes[0]
     tell = say if common.verbose else lambda *_: None
-    graph, schema, report = prepare(graph, common, answers)
-    nodes = graph.subjects
-
-    shape = Shape(schema.width, schema.vocabulary, len(nodes), classes, deep_head=graph.stride > 1)
+    graph, schema, report = prepare(replace(folded(graph), added=0), common, answers, until)
+    shape, types = (
+        shape_of(schema, common, classes),
+        [graph.nodes[name] for name in ([only] if only else schema.subjects)],
+    )
+    if warning := _blind_warning(graph, types) if schema.timed else None:
+        report.append(warning)
+        say(warning)
     with own_defaults(), tuned(common.threads):
-        whole = View.of(
-            graph.edges, graph.adjacency, Inputs.of(schema, nodes.columns, dtype_for(common.precision)), common
-        )
+        whole = view_of(schema, graph, common)
         fits = list[Fit[T]]()
         with reporting(common.verbose, callback) as show:
             for settings in recipes:
                 view, network = replace(whole, settings=settings), Network(shape, settings)
                 task = task_for(view, network)
-                network.blank_ids(task.view.inputs.presence == 0)
+                network.blank_ids((task.view.inputs.presence == 0) | schema.timed)
                 fits.append(Fit(task, network, view, train(task, settings, show, sum(f.outcome.steps for f in fits))))
                 if fits[-1].outcome.figure is None:  # with nothing to compare them on, one recipe will do
                     break
         steps, kept = sum(one.outcome.steps for one in fits), _near_the_best(fits)
-        best, outputs = kept[0], mean_of(one.view.outputs(one.network) for one in kept)
+        rows = np.arange(types[0].start, types[-1].end)
+        best, outputs = kept[0], mean_of(one.view.outputs(one.network, rows) for one in kept)
         if not np.isfinite(outputs).all():
             raise HopsageError("Training diverged. Try a lower learning_rate.")
         end = conclude(best, outputs, graph, schema)
@@ -95,10 +102,27 @@ def fit(
     say(*end.warnings)
     networks, outputs = (
         [_state(one, best.view.settings) for one in kept],
-        outputs if end.outputs is None else end.outputs,
+        end.ranker.known.vectors if end.ranker else outputs,
     )
-    training, report = asdict(best.outcome), [*report, *end.warnings]
-    return Trained(best.view.settings, graph, schema, asdict(shape), networks, outputs, end.extras, training, report)
+    stored = {nodes.name: outputs[nodes.start - rows[0] : nodes.end - rows[0]] for nodes in types}
+    learned = asdict(shape), networks, stored, end.extras, asdict(best.outcome), [*report, *end.warnings]
+    return Trained(best.view.settings, graph, schema, *learned, Lineage.of(stored), end.ranker)
+
+
+def weights_of(network: Network) -> State:
+    return {name: parameter.detach().numpy() for name, parameter in network.named_parameters()}
+
+
+def _blind_warning(graph: Graph, types: list[Nodes]) -> str | None:
+    for nodes in (own for own in types if own.times is not None and graph.edges.time is not None):
+        rows = nodes.rows(None)[:: 1 + len(nodes) // 10_000]
+        then = graph.adjacency.degrees_at(rows, graph.edges.time, nodes.times[rows - nodes.start])  # type: ignore[arg-type,index]
+        if np.count_nonzero(then) < np.count_nonzero(graph.adjacency.degrees(rows)) / 2:
+            return (
+                f"Warning: each {nodes.name} is judged from the graph as it stood at its {nodes.time_column!r}, and "
+                "most had no edges yet. If that is not the moment that you will ask at, name that column in ignore."
+            )
+    return None
 
 
 def _near_the_best(fits: list[Fit[T]]) -> list[Fit[T]]:
@@ -115,5 +139,5 @@ def _state(one: Fit[T], base: Settings) -> State:
     usual = base.state()
     return {
         "changes": {name: value for name, value in one.view.settings.state().items() if value != usual[name]},
-        "weights": {name: parameter.detach().numpy() for name, parameter in one.network.named_parameters()},
+        "weights": weights_of(one.network),
     }

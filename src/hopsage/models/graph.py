@@ -1,6 +1,8 @@
 """The public graph."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,13 +13,18 @@ from hopsage.adjacency.lists import Adjacency
 from hopsage.arrays import Ints, State
 from hopsage.errors import HopsageError
 from hopsage.models import conversions
+from hopsage.models.assembly import Assembly, assemble, assemble_interactions
+from hopsage.models.mirrors import mirrored
 from hopsage.models.nodes import Nodes, Unknown
-from hopsage.models.report import describe_edges, describe_nodes, describe_skipped
+from hopsage.models.relations import INTERACTION, PLAIN, Key, Relation
+from hopsage.models.report import describe_nodes, describe_skipped
 from hopsage.models.results import to_frame
+from hopsage.models.sheets import Sheet, no_columns
+from hopsage.models.sources import choose_type, read_new
 from hopsage.sampling.keys import subkey
 from hopsage.sampling.samplers import Walks
 from hopsage.settings import Settings, whole_number
-from hopsage.tables.edges import read_edges, read_interactions
+from hopsage.tables.edges import read_interactions
 from hopsage.tables.ids import Ids
 from hopsage.tables.layout import Layout
 from hopsage.tables.nodes import read_nodes
@@ -35,22 +42,28 @@ class Graph:
     """By type, in row order."""
     edges: Edges
     adjacency: Adjacency
+    relations: tuple[Relation, ...]
+    """An edge's kind is its place among these, unless the graph has `events`."""
     notes: list[str] = field(default_factory=list)
     """What reading the tables found: the role of each column, and the rows that were skipped."""
-
-    end_columns: tuple[str, str] = ("source", "target")
-    """What the user's edge table calls the two ends."""
+    events: tuple[str, ...] = ()
+    """The kinds of interactions."""
+    dead: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """Edge rows that have been removed, and that no list holds."""
+    added: int = 0
+    """How many of the last edge rows came after training."""
+    latest: int | None = None
+    """The latest time of any edge. It is set once the graph has been given room to grow."""
 
     @classmethod
-    def from_tables(cls, edges: Table, nodes: Table | None = None, *, directed: bool = False, **layout: Any) -> Self:
-        """Keywords such as `source_col=` say how to read the tables. Other columns of `nodes` become features."""
+    def from_tables(cls, edges: Any, nodes: Any = None, *, directed: bool = False, **layout: Any) -> Self:
+        """From a table of edges and one of nodes; or {(source type, relation, target type): table} and {type: table}.
+
+        Keywords such as `source_col=` say how to read the tables. Their other columns become features.
+        """
         how = Layout.of(**layout)
-        table, listed = read_edges(edges, how), None if nodes is None else read_nodes(nodes, how, "node")
-        members, ends = Nodes.of("node", 0, listed, table.source, table.target)
-        source, target = (end.astype(row_type(len(members))) for end in ends)
-        notes = [*describe_edges(table, "edges"), *describe_nodes(listed, members)]
-        graph = cls._of(Edges(source, target, table.time, table.weight), members, directed, notes)
-        return replace(graph, end_columns=(table.roles["source"], table.roles["target"]))
+        tables = read_new(edges, nodes, how)
+        return cls._of(assemble(tables, _checked(directed), how.time_col is not None), directed)
 
     @classmethod
     def from_arrays(
@@ -69,9 +82,19 @@ class Graph:
         """
         count = None if nodes is None else whole_number("nodes", nodes)
         edges, columns = conversions.from_arrays(source, target, features, weights, count)
-        members = Nodes("node", Ids.range(len(columns)), 0, columns)
-        skipped = describe_skipped({"weight of zero or less": len(source) - len(edges)})
-        return cls._of(edges, members, directed, [f"{len(edges):,} edges", *skipped, f"{len(members):,} nodes"])
+        members = Nodes("node", Ids.range(len(columns)), 0, Sheet.of(columns))
+        notes = [f"{len(edges):,} edges", *describe_skipped({"weight of zero or less": len(source) - len(edges)})]
+        if not _checked(directed) and (again := mirrored(edges)) is not None:
+            edges, notes = edges.take(~again), [*notes, "  each is listed from both ends, and counts once"]
+        return cls._of(
+            Assembly(
+                {"node": members},
+                (Relation(PLAIN, sheet=Sheet.of(no_columns(len(edges)))),),
+                edges,
+                [*notes, f"{len(members):,} nodes"],
+            ),
+            directed,
+        )
 
     @classmethod
     def from_scipy(cls, matrix: Any, features: Any = None, *, directed: bool = False) -> Self:
@@ -104,79 +127,99 @@ class Graph:
         )
 
     @classmethod
-    def from_interactions(cls, interactions: Table, items: Table | None = None, **layout: Any) -> Self:
+    def from_interactions(
+        cls, interactions: Table, items: Table | None = None, users: Table | None = None, **layout: Any
+    ) -> Self:
         """A graph of items and users. Keywords such as `user_col=` say how to read the tables."""
-        how = Layout.of(**layout)
+        return cls.read_interactions(interactions, items, users, Layout.of(**layout))
+
+    @classmethod
+    def read_interactions(cls, interactions: Table, items: Table | None, users: Table | None, how: Layout) -> Self:
         table = read_interactions(interactions, how)
         catalogue = None if items is None else read_nodes(items, how, "item")
-        item_nodes, (item_rows,) = Nodes.of("item", 0, catalogue, table.target, id_column=table.roles["item"])
-        user_nodes, (user_rows,) = Nodes.of("user", len(item_nodes), None, table.source, id_column=table.roles["user"])
-        count = len(item_nodes) + len(user_nodes)
-        edges = Edges(user_rows.astype(row_type(count)), item_rows.astype(row_type(count)), table.time, table.weight)
-        notes = [
-            *describe_edges(table, "interactions"),
-            f"{len(user_nodes):,} users",
-            *describe_nodes(catalogue, item_nodes),
-        ]
-        return cls({"item": item_nodes, "user": user_nodes}, edges, Adjacency.build(edges, count), notes)
+        parts, events = assemble_interactions(
+            table, catalogue, None if users is None else read_nodes(users, how, "user")
+        )
+        return replace(cls._of(parts), events=events)
 
     @classmethod
     def from_items(cls, items: Table, **layout: Any) -> Self:
         """Items that nobody has engaged with yet."""
         catalogue = read_nodes(items, Layout.of(**layout), "item")
         nodes, _ = Nodes.of("item", 0, catalogue)
+        members = {"item": nodes, "user": Nodes("user", Ids.range(0), len(nodes), Sheet.of(no_columns(0)))}
         edges = Edges(*np.empty((2, 0), row_type(len(nodes))))
-        members = {"item": nodes, "user": Nodes("user", Ids.range(0), len(nodes), conversions.no_columns(0))}
-        return cls(members, edges, Adjacency.build(edges, len(nodes)), describe_nodes(catalogue, nodes))
-
-    def with_items(self, items: Nodes) -> Self:
-        """With `items`, which start with the present ones, in their place. Users' rows move up to follow them."""
-        users, count = replace(self.nodes["user"], start=len(items)), len(items) + len(self.nodes["user"])
-        graph = replace(self, nodes={"item": items, "user": users})
-        if count == len(self.adjacency):
-            return graph
-        edges = replace(self.edges, source=self.edges.source.astype(row_type(count)) + (count - len(self.adjacency)))
-        return replace(graph, edges=edges, adjacency=Adjacency.build(edges, count))
-
-    def limited_to(self, edges: Edges) -> Self:
-        """With only some of its edges, and only the nodes that those touch."""
-        kept, ends = np.unique(np.stack([edges.source, edges.target]), return_inverse=True)
-        nodes = {}
-        for name, own in self.nodes.items():
-            first, last = np.searchsorted(kept, [own.start, own.start + len(own)]).tolist()
-            places = kept[first:last] - own.start
-            nodes[name] = replace(own, ids=Ids(own.ids.take(places)), start=first, columns=own.columns_at(places))
-        source, target = ends.astype(row_type(len(kept)))
-        edges = replace(edges, source=source, target=target)
-        adjacency = Adjacency.build(edges, len(kept), self.adjacency.directed)
-        return replace(self, nodes=nodes, edges=edges, adjacency=adjacency, notes=[])
+        return cls._of(Assembly(members, (Relation(INTERACTION),), edges, describe_nodes(catalogue, nodes)))
 
     @classmethod
-    def _of(cls, edges: Edges, nodes: Nodes, directed: bool, notes: list[str]) -> Self:
-        if directed not in (True, False):
-            raise HopsageError(f"directed must be true or false, not {directed!r}.")
-        kept = edges if directed else conversions.once_each(edges)
-        if len(kept) < len(edges):
-            notes.insert(1, "  each is listed from both ends, and counts once")
-        return cls({nodes.name: nodes}, kept, Adjacency.build(kept, len(nodes), bool(directed)), notes)
+    def _of(cls, parts: Assembly, directed: bool = False) -> Self:
+        adjacency = Adjacency.build(parts.edges, max(nodes.end for nodes in parts.nodes.values()), bool(directed))
+        return cls(parts.nodes, parts.edges, adjacency, parts.relations, parts.notes)
+
+    def with_edges(self, edges: Edges) -> Self:
+        """With these in place of its own."""
+        adjacency = Adjacency.build(edges, len(self.adjacency), self.adjacency.directed)
+        return replace(self, edges=edges, adjacency=adjacency, dead=self.dead[:0], added=0)
+
+    @property
+    def living_edges(self) -> Edges:
+        return self.edges.without(self.dead) if len(self.dead) else self.edges
 
     @property
     def subjects(self) -> Nodes:
-        """The nodes that get vectors: the items, or all nodes."""
+        """The items, or the first type of node."""
         return next(iter(self.nodes.values()))
 
     @property
     def stride(self) -> int:
-        """The edges between one subject and the next."""
-        return len(self.nodes)
+        """The edges in one hop: 2 between items, through a user."""
+        return 2 if self.keys == [INTERACTION] else 1
 
-    def rows(self, ids: Any = None) -> Ints:
+    @property
+    def keys(self) -> list[Key]:
+        return [relation.key for relation in self.relations]
+
+    @property
+    def typed(self) -> bool:
+        return len(self.nodes) > 1 or len(self.relations) > 1
+
+    def is_symmetric(self, key: Key) -> bool:
+        return key.source == key.target and not self.adjacency.directed
+
+    @cached_property
+    def graph_numbers(self) -> Ints:
+        """For each row, a number that it shares with the others of its graph."""
+        numbers, named = (
+            np.zeros(len(self.adjacency), np.int64),
+            [own for own in self.nodes.values() if own.graph_column],
+        )
+        for nodes, graphs in zip(named, Ids.of(*(own.graph_names for own in named))[1] if named else [], strict=True):
+            numbers[nodes.start : nodes.end] = graphs
+        return numbers
+
+    def of_type(self, name: str | None) -> Nodes:
+        return self.nodes[choose_type(list(self.nodes), name)]
+
+    def by_type(self, rows: Ints) -> Iterator[tuple[Nodes, Ints]]:
+        """Each type, with the positions in `rows` of its nodes."""
+        return ((nodes, np.flatnonzero((nodes.start <= rows) & (rows < nodes.end))) for nodes in self.nodes.values())
+
+    def rows(self, ids: Any = None, node_type: str | None = None) -> Ints:
         """The rows of some ids, for use with `hopsage.parts`. They follow the order of the nodes table."""
-        return self.subjects.rows(ids)
+        return (self.subjects if self.stride > 1 and node_type is None else self.of_type(node_type)).rows(ids)
+
+    @property
+    def census(self) -> str:
+        counts = {
+            f"{name}s": len(own) if own.alive is None else np.count_nonzero(own.alive)
+            for name, own in self.nodes.items()
+        }
+        return ", ".join(
+            f"{count:,} {name}" for name, count in (counts | {"edges": len(self.edges) - len(self.dead)}).items()
+        )
 
     def __repr__(self) -> str:
-        counts = ", ".join(f"{len(nodes):,} {name}s" for name, nodes in self.nodes.items())
-        return f"Graph({counts}, {len(self.edges):,} edges)"
+        return f"Graph({self.census})"
 
     def important_neighbors(
         self,
@@ -197,6 +240,8 @@ class Graph:
         how = Settings.of(
             walks=walks, walk_length=whole_number("length", length), restart=restart, random_state=random_state
         )
+        if self.stride == 1 and (len(self.nodes) > 1 or self.subjects.graph_column):
+            raise HopsageError("important_neighbors needs interactions, or one graph with one type of node.")
         nodes, sampler = self.subjects, Walks(how.walks, how.walk_length, how.restart, self.stride)
         rows, top = (
             nodes.distinct_rows(ids, unknown),
@@ -207,15 +252,25 @@ class Graph:
         return to_frame([pa.table(columns, ["query_id", "neighbor_id", "importance"])])
 
     def state(self) -> State:
+        """Of a graph that has been folded."""
         return {
             "nodes": [nodes.state() for nodes in self.nodes.values()],
             "edges": self.edges.columns,
             "adjacency": self.adjacency.state(),
-            "end_columns": self.end_columns,
+            "relations": [relation.state() for relation in self.relations],
+            "events": self.events,
+            "added": self.added,
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         nodes = {saved["name"]: Nodes.from_state(saved) for saved in state["nodes"]}
         edges, adjacency = Edges(**state["edges"]), Adjacency.from_state(state["adjacency"])
-        return cls(nodes, edges, adjacency, end_columns=tuple(state["end_columns"]))
+        relations = tuple(map(Relation.from_state, state["relations"]))
+        return cls(nodes, edges, adjacency, relations, events=tuple(state["events"]), added=state["added"])
+
+
+def _checked(directed: bool) -> bool:
+    if directed not in (True, False):
+        raise HopsageError(f"directed must be true or false, not {directed!r}.")
+    return directed

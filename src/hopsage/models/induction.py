@@ -7,55 +7,60 @@ import torch
 
 from hopsage.arrays import Floats, Ints, State
 from hopsage.inference.layerwise import mean_of, outputs_of
-from hopsage.inference.view import View, for_inference
+from hopsage.inference.view import View, for_inference, neighborhoods_of, placed
 from hopsage.models.graph import Graph
 from hopsage.models.trained import Trained
-from hopsage.nn.inputs import Inputs
+from hopsage.models.viewing import context_of, inputs_of, view_of
 from hopsage.nn.network import Network, Shape
 from hopsage.nn.runtime import own_defaults, tuned
-from hopsage.sampling.neighborhoods import Neighborhoods, sources_of
-from hopsage.sampling.samplers import final_key, sampler_for
+from hopsage.sampling.neighborhoods import sources_of
+from hopsage.sampling.samplers import final_key
 from hopsage.settings import Settings
 
 _FEW = 0.01
 """The share of a graph's nodes up to which their neighbourhoods are likely to be cheaper than a whole pass."""
 
 
-def outputs_on(trained: Trained, graph: Graph, rows: Ints, *, vectors: bool) -> Floats:
-    """With `vectors`, a classifier gives its best network's last layer in place of class scores."""
+def outputs_on(trained: Trained, graph: Graph, rows: Ints, *, vectors: bool, foreign: bool = False) -> Floats:
+    """With `vectors`, a classifier gives its best network's last layer in place of class scores.
+
+    A graph is `foreign` unless it grew out of the model's own, so that its nodes are at the same places.
+    """
     with own_defaults(), tuned(trained.settings.threads):
-        members = trained.networks[: 1 if vectors else None]
-        return mean_of(_outputs(trained, member, graph, rows, vectors) for member in members)
+        members = range(1 if vectors else len(trained.networks))
+        return mean_of(_outputs(trained, *_member(trained, at, vectors), graph, rows, foreign) for at in members)
 
 
-def _outputs(trained: Trained, member: State, graph: Graph, rows: Ints, vectors: bool) -> Floats:
-    settings = Settings.of(**dict(trained.settings) | member["changes"])
-    network = _network(Shape(**trained.shape), settings, member["weights"], vectors)
-    linked = np.count_nonzero(graph.adjacency.degrees(rows))
-    if not len(rows) or linked > _FEW * len(graph.subjects) or View.biases_walks(settings):
-        view = View.of(graph.edges, graph.adjacency, _inputs(trained, network, graph, None), settings)
-        outputs = view.outputs(network)
-        return outputs if np.array_equal(rows, np.arange(len(outputs))) else outputs[rows]
-    sampled = Neighborhoods(graph.adjacency, sampler_for(settings, graph.stride), settings.fanouts, final_key(settings))
-    blocks = for_inference(sampled, settings).blocks(rows)
-    return outputs_of(network, _inputs(trained, network, graph, sources_of(blocks, rows)), blocks)
-
-
-def _network(shape: Shape, settings: Settings, weights: State, vectors: bool) -> Network:
+def network_of(shape: Shape, settings: Settings, weights: State) -> Network:
     # Built with tables of one row, since drawing whole ones only to replace them would cost more than a small query.
     network = Network(replace(shape, tokens=min(shape.tokens, 1), nodes=1), settings)
     for name, parameter in network.named_parameters():
         parameter.data = torch.from_numpy(weights[name])
-    if vectors and network.shape.classes:
-        network.shape, network.outer = replace(network.shape, classes=0), None
     return network
 
 
-def _inputs(trained: Trained, network: Network, graph: Graph, rows: Ints | None) -> Inputs:
-    nodes = graph.subjects
-    inputs = Inputs.of(trained.schema, nodes.columns if rows is None else nodes.columns_at(rows), network.dtype)
-    rows = np.arange(len(nodes)) if rows is None else rows
-    if network.encoder is not None and len(network.encoder.ids):
-        known = trained.graph.subjects.ids.find(nodes.ids_of(rows))
-        inputs = replace(inputs, ids=np.where(known < len(network.encoder.ids), known, -1))
-    return inputs.with_degrees(graph.adjacency.degrees(rows))
+def _member(trained: Trained, at: int, vectors: bool) -> tuple[Network, Settings]:
+    if (at, vectors) not in trained.built:
+        settings = Settings.of(**dict(trained.settings) | trained.networks[at]["changes"])
+        network = network_of(Shape.from_state(trained.shape), settings, trained.networks[at]["weights"])
+        if vectors and network.shape.classes:
+            network.shape, network.outer = replace(network.shape, classes=0), None
+        trained.built[at, vectors] = network, settings
+    network, settings = trained.built[at, vectors]
+    return network, settings
+
+
+def _outputs(trained: Trained, network: Network, settings: Settings, graph: Graph, rows: Ints, foreign: bool) -> Floats:
+    has_ids = network.encoder is not None and len(network.encoder.ids) > 0
+    schema, known = trained.schema, trained.graph if foreign and has_ids else None
+    spreading = np.count_nonzero(graph.adjacency.degrees(rows)) if settings.fanouts else len(rows) // 200
+    everyone = len(graph.subjects if graph.stride > 1 else graph.adjacency)
+    if not len(rows) or spreading > _FEW * everyone or View.biases_walks(settings):
+        return view_of(schema, graph, settings, known).outputs(network, rows)
+    context = context_of(schema, graph, settings)
+    sampled = neighborhoods_of(graph.edges, graph.adjacency, context, settings, graph.stride, final_key(settings))
+    blocks = for_inference(sampled, settings).blocks(rows)
+    sources = sources_of(blocks, rows)
+    assert sources is not None
+    inputs = inputs_of(schema, graph, sources, network.dtype, known)
+    return outputs_of(network, placed(inputs, graph.adjacency, sources, context), blocks)

@@ -1,28 +1,33 @@
 """Finding the user's labels and split, and deciding which rows train and which validate."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sized
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from hopsage.arrays import Array, Ints
+from hopsage.arrays import Ints
 from hopsage.errors import HopsageError
 from hopsage.features import tokens
 from hopsage.models.classes import numbered, says
 from hopsage.models.columns import named_columns
 from hopsage.models.conversions import as_array
-from hopsage.models.nodes import Nodes
+from hopsage.models.graph import Graph
+from hopsage.models.nodes import NOW, Nodes
+from hopsage.models.splits import held_out
 from hopsage.ranking.labels import Labels
 from hopsage.sampling.keys import generator
 from hopsage.tables.cells import decoded, is_text
+from hopsage.tables.columns import listed, match_column
 from hopsage.tables.formats.frames import read_frame
-from hopsage.tables.ids import as_column
+from hopsage.tables.ids import Ids, as_column
+from hopsage.tables.layout import flag
 
-_SPLITS = (["train", "training"], ["valid", "val", "validation"])
-_VALIDATION_SHARE, _VALIDATION_NODES = 0.15, 5000
+_SPLITS = (["train", "training"], ["valid", "val", "validation"], ["test", "testing"])
 _GLANCE = 64
 
 
@@ -33,11 +38,20 @@ class Answers:
     """The label that each class number stands for."""
     columns: list[str]
     """The columns that they came from, which must not become features."""
+    node_type: str
+    until: int | None
+    """If the nodes have times, the latest of those that train."""
+    test: Ints
+    """Rows for an evaluation, which training does not read."""
 
 
-def read_answers(nodes: Nodes, labels: Any, split: Any, seed: int) -> Answers:
+def read_answers(
+    graph: Graph, labels: Any, split: Any, node_type: str | None, seed: int, *, testing: bool = False
+) -> Answers:
+    """With `testing`, some labelled nodes are set aside: those that the split says, or else as validation's are."""
+    nodes = _labelled_type(graph, labels, node_type)
     given, names = _columns(nodes, labels, "labels")
-    train, valid = np.ones(len(nodes), np.bool_), np.zeros(len(nodes), np.bool_)
+    train, valid, test = np.ones(len(nodes), np.bool_), *np.zeros((2, len(nodes)), np.bool_)
     if split is not None:
         parts, split_names = _columns(nodes, split, "split")
         if parts.num_columns > 1 or not is_text(parts.column(0)) or not says(parts.column(0), _SPLITS[0]).any():
@@ -45,14 +59,14 @@ def read_answers(nodes: Nodes, labels: Any, split: Any, seed: int) -> Answers:
                 "No row of the split says 'train'. It must be one column, in which 'train' and 'valid' mark the rows "
                 "whose labels may be read."
             )
-        train, valid = (says(parts.column(0), words) for words in _SPLITS)
-    readable = np.flatnonzero(train | valid)
+        train, valid, test = (says(parts.column(0), words) for words in _SPLITS)
+    readable = nodes.living(np.flatnonzero(train | valid | (test & testing)))
     names = names or _copies(nodes.columns, given, readable)
     if split is not None:
         names += split_names or _copies(nodes.columns, parts, readable)
     found, classes = numbered(given.take(readable))
-    answers = np.full((len(nodes), *found.shape[1:]), -1, found.dtype)
-    answers[readable] = found
+    whole = np.full((len(graph.adjacency), *found.shape[1:]), -1, found.dtype)
+    (answers := whole[nodes.start : nodes.end])[readable] = found
 
     labelled = (answers >= 0).reshape(len(nodes), -1).any(1)
     train_rows, valid_rows = np.flatnonzero(train & labelled), np.flatnonzero(valid & labelled)
@@ -63,9 +77,59 @@ def read_answers(nodes: Nodes, labels: Any, split: Any, seed: int) -> Answers:
     if answers.ndim == 1 and len(np.unique(answers[train_rows])) < 2:
         only = classes[answers[train_rows[0]]].as_py()
         raise HopsageError(f"Every training label is {only!r}. Label some nodes of another class too.")
+    test_rows = np.flatnonzero(test & labelled)
+    rare = Labels(answers, len(classes), train_rows, valid_rows).rare is not None
+    if testing and not len(test_rows):
+        train_rows, test_rows = held_out(nodes, answers, train_rows, True, generator(seed, "test"))
     if not len(valid_rows):
-        train_rows, valid_rows = _held_out(answers, train_rows, seed)
-    return Answers(Labels(answers, len(classes), train_rows, valid_rows), classes, names)
+        train_rows, valid_rows = held_out(nodes, answers, train_rows, rare, generator(seed, "split"))
+    times = None if nodes.times is None else nodes.times[train_rows]
+    until = None if times is None else int(times.max(where=times != NOW, initial=nodes.times.min()))  # type: ignore[union-attr]
+    found_labels = Labels(whole, len(classes), nodes.start + train_rows, nodes.start + valid_rows)
+    return Answers(found_labels, classes, names, nodes.name, until, nodes.start + test_rows)
+
+
+def moved_to(answers: Answers, given: Graph, graph: Graph, classes: pa.Array, several: bool) -> Answers:
+    """Read from the graph `given`, as answers about the same nodes in another, numbered by a model's `classes`."""
+    labels, theirs, ours = answers.labels, given.nodes[answers.node_type], graph.nodes[answers.node_type]
+    numbers = Ids.of(classes)[0].find(answers.classes)
+    if (numbers < 0).any() or labels.several != several:
+        raise HopsageError(
+            f"These labels differ from the model's: {listed([*map(str, classes.to_pylist())])}. Train a new model."
+        )
+    moved = np.full((len(graph.adjacency), len(classes)) if several else len(graph.adjacency), -1, labels.answers.dtype)
+    train, valid = (ours.rows(theirs.ids_of(rows)) for rows in (labels.train, labels.valid))
+    rows, found = np.r_[train, valid], labels.answers[np.r_[labels.train, labels.valid]]
+    moved[(rows[:, None], numbers) if several else rows] = found if several else numbers[found]
+    return replace(answers, labels=Labels(moved, len(classes), train, valid), classes=classes)
+
+
+def _labelled_type(graph: Graph, labels: Any, node_type: str | None) -> Nodes:
+    """The one that is named, or else the only one that has such columns, or as many nodes as there are labels."""
+    if node_type is not None or len(graph.nodes) == 1:
+        return graph.of_type(node_type)
+    first = labels[0] if isinstance(labels, list | tuple) and labels else labels
+    named = [
+        own for own in graph.nodes.values() if isinstance(first, str | re.Pattern) and _matching(own.sheet.names, first)
+    ]
+    sized = [
+        own
+        for own in graph.nodes.values()
+        if isinstance(labels, Sized) and not isinstance(labels, str | Mapping) and len(own) == len(labels)
+    ]
+    if len(found := named or sized) == 1:
+        return found[0]
+    if isinstance(labels, str) and not found:
+        named_columns([name for own in graph.nodes.values() for name in own.sheet.names], [labels], "take as labels")
+    raise HopsageError(f"Say which type of node has the labels, with {flag('node_type')}: {listed(list(graph.nodes))}.")
+
+
+def _matching(columns: list[str], name: str | re.Pattern[str]) -> list[str]:
+    """The column of that name, or else those that fit it as a pattern such as `go_*`."""
+    if isinstance(name, re.Pattern):
+        return [column for column in columns if name.match(column)]
+    found = match_column(columns, name)
+    return [found] if found else [column for column in columns if fnmatchcase(column.casefold(), name.casefold())]
 
 
 def _columns(nodes: Nodes, given: Any, role: str) -> tuple[pa.Table, list[str]]:
@@ -73,8 +137,10 @@ def _columns(nodes: Nodes, given: Any, role: str) -> tuple[pa.Table, list[str]]:
     are_names = isinstance(given, list | tuple) and given and all(isinstance(name, str) for name in given)
     if are_names and len(given) == len(nodes):
         are_names = set(given) <= set(nodes.columns.column_names)
-    if isinstance(given, str) or are_names:
-        names = named_columns(nodes.columns, [given] if isinstance(given, str) else given, f"take as {role}")
+    if isinstance(given, str | re.Pattern) or are_names:
+        asked = given if are_names else [given]
+        wanted = [name for one in asked for name in _matching(nodes.sheet.names, one) or [getattr(one, "pattern", one)]]
+        names = named_columns(nodes.sheet.names, wanted, f"take as {role}")
         return nodes.columns.select(names), names
     table = _table(nodes, given, role)
     if len(table) != len(nodes):
@@ -114,14 +180,3 @@ def _copies(columns: pa.Table, given: pa.Table, readable: Ints) -> list[str]:
             if same(array, columns[name], rows[:_GLANCE]) and same(array, columns[name], rows)
         }
     return sorted(found)
-
-
-def _held_out(answers: Array, rows: Ints, seed: int) -> tuple[Ints, Ints]:
-    """The same share of each class, and never a class's only member."""
-    rows = generator(seed, "split").permutation(rows)
-    groups = answers[rows] if answers.ndim == 1 else np.zeros(len(rows), np.int64)
-    order = np.argsort(groups, kind="stable")
-    rank = np.arange(len(rows)) - np.searchsorted(groups[order], groups[order])
-    period = max(round(1 / _VALIDATION_SHARE), len(rows) // _VALIDATION_NODES)
-    held = rank % period == min(period - 1, 3)
-    return np.sort(rows[order][~held]), np.sort(rows[order][held])

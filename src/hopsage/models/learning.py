@@ -5,56 +5,100 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from hopsage.arrays import Floats
+from hopsage.arrays import Floats, Ints, State
 from hopsage.models.fitting import TOO_SMALL, Callback, Conclusion, Fit, fit
 from hopsage.models.graph import Graph
 from hopsage.models.labels import Answers
 from hopsage.models.trained import Trained
 from hopsage.ranking.labels import probabilities
-from hopsage.ranking.links import cosines, fit_weights, link_scores, shared_by, signals
+from hopsage.ranking.links import fit_weights, link_scores, shared_by, signals
 from hopsage.ranking.metrics import auc
+from hopsage.sampling.block import Bags
+from hopsage.sampling.neighborhoods import Clock, Neighborhoods
+from hopsage.sampling.samplers import Draws
+from hopsage.sampling.scope import Scope
 from hopsage.settings import Settings
 from hopsage.training.classifying import Classifying
 from hopsage.training.linking import Embedding, Linking
+
+_VOTERS = 30
 
 
 def learn_labels(graph: Graph, answers: Answers, recipes: list[Settings], callback: Callback) -> Trained:
     labels = answers.labels
 
-    def conclude(_: Fit[Classifying], scores: Floats, *__: object) -> Conclusion:
-        extras, valid = {"classes": pa.table({"label": answers.classes}), "several": labels.several}, labels.valid
+    def conclude(_: Fit[Classifying], scores: Floats, graph: Graph, __: object) -> Conclusion:
+        valid = labels.valid
+        extras = classifier_extras(answers, scores := scores[valid - graph.nodes[answers.node_type].start])
         if not len(valid):
             return Conclusion(extras, TOO_SMALL)
-        ours, theirs = probabilities(scores[valid], labels.several), labels.neighbor_vote(graph.adjacency, valid)
-        return Conclusion(
-            extras, _beside(labels.measure, labels.quality(ours, valid), "a vote", labels.quality(theirs, valid))
+        ours, theirs = (
+            labels.quality(one, valid) for one in (probabilities(scores, labels.several), vote(graph, answers, valid))
         )
+        return Conclusion(extras, _beside(labels.measure, ours, "a vote", theirs))
 
-    task_for = partial(Classifying, labels=labels)
-    return fit(graph, recipes, task_for, conclude, callback, classes=labels.classes, answers=answers.columns)
+    options = {"classes": labels.classes, "answers": answers.columns, "only": answers.node_type, "until": answers.until}
+    return fit(graph, recipes, partial(Classifying, labels=labels), conclude, callback, **options)  # type: ignore[arg-type]
 
 
-def learn_vectors(graph: Graph, recipes: list[Settings], callback: Callback) -> Trained:
+def classifier_extras(answers: Answers, valid_scores: Floats) -> State:
+    labels = answers.labels
+    calibration = None if labels.rare is None else labels.calibration(valid_scores)
+    about = {"classes": pa.table({"label": answers.classes}), "several": labels.several, "node_type": answers.node_type}
+    return about | {"positive": labels.positive, "calibration": calibration}
+
+
+def vote(graph: Graph, answers: Answers, rows: Ints) -> Floats:
+    """Of the labelled neighbours that a row had at its time. Among several types, also of some two steps away."""
+    nodes, times = graph.nodes[answers.node_type], graph.edges.time
+    moments = None if nodes.times is None else nodes.times[rows - nodes.start]
+    clock = None if times is None else Clock(times, lambda _: rows)
+    sampled = Neighborhoods(graph.adjacency, Draws(replace=False), [2**62, _VOTERS], clock=clock)
+    near = sampled.block(rows, 0, moments).neighbors
+    if len(graph.nodes) > 1:
+        first = near.where(near.ages < _VOTERS)
+        far = sampled.block(first.places, 1, None if moments is None else moments[first.owners]).neighbors
+        near = near.beside(Bags(far.offsets[first.offsets], far.places, far.weights))
+    return answers.labels.neighbor_vote(near)
+
+
+def learn_vectors(graph: Graph, recipes: list[Settings], until: int | None, callback: Callback) -> Trained:
     def conclude(best: Fit[Embedding], *_: object) -> Conclusion:
         return Conclusion({}, _link_verdict(best.task, best.outcome.figure))
 
-    return fit(graph, recipes, Embedding, conclude, callback)
+    return fit(graph, recipes, partial(Embedding, scope=scope_of(graph)), conclude, callback, until=until)
 
 
-def learn_links(graph: Graph, recipes: list[Settings], callback: Callback) -> Trained:
+def learn_links(graph: Graph, recipes: list[Settings], relation: int | None, callback: Callback) -> Trained:
+    symmetric = [graph.is_symmetric(key) for key in graph.keys]
+
     def conclude(best: Fit[Linking], *_: object) -> Conclusion:
         """Weigh the signals on the held-out links. For the figure, each half is scored by weights from the other."""
-        trial, view, taste = best.task.trial, best.task.view, best.task.taste
-        cosine = cosines(view.outputs(best.network), taste, trial.source, trial.target)
-        found, scores = signals(view.adjacency, cosine, trial.source, trial.target), np.empty(len(cosine))
-        for half in (0, 1):
-            scores[half::2] = link_scores(
-                found[half::2], fit_weights(found[1 - half :: 2], trial.linked[1 - half :: 2])
+        trial, view = best.task.trial, best.task.view
+        cosine, scores, weights = best.task.trial_cosines(view.outputs), np.empty(len(trial.linked)), []
+        for number, both in enumerate(symmetric):
+            own = np.flatnonzero(trial.relation == number)
+            found, linked = (
+                signals(view.adjacency, cosine[own], trial.source[own], trial.target[own], symmetric=both),
+                trial.linked[own],
             )
-        verdict = _link_verdict(best.task, auc(scores, trial.linked) if trial else None)
-        return Conclusion({"taste": taste, "weights": fit_weights(found, trial.linked)}, verdict)
+            for half in (0, 1):
+                scores[own[half::2]] = link_scores(
+                    found[half::2], fit_weights(found[1 - half :: 2], linked[1 - half :: 2])
+                )
+            weights.append(fit_weights(found, linked))
+        extras = {"tastes": [*map(best.task.taste, range(len(symmetric)))], "weights": weights, "relation": relation}
+        return Conclusion(extras, _link_verdict(best.task, auc(scores, trial.linked) if trial else None))
 
-    return fit(graph, recipes, Linking, conclude, callback)
+    return fit(
+        graph, recipes, partial(Linking, scope=scope_of(graph), symmetric=symmetric, only=relation), conclude, callback
+    )
+
+
+def scope_of(graph: Graph) -> Scope:
+    """Of a graph that has been folded."""
+    starts = np.array([*(nodes.start for nodes in graph.nodes.values()), len(graph.adjacency)])
+    return Scope(starts, graph.graph_numbers if graph.subjects.graph_column else None)
 
 
 def _link_verdict(task: Embedding | Linking, figure: float | None) -> str:

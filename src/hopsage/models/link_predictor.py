@@ -4,22 +4,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 import pyarrow as pa
 
-from hopsage.adjacency.lists import Adjacency
-from hopsage.arrays import Array, Floats, Ints
+from hopsage.arrays import Ints
+from hopsage.models.folding import folded
+from hopsage.models.foreign import plain
 from hopsage.models.graph import Graph
+from hopsage.models.linker import Linker
 from hopsage.models.node_models import NodeModel
 from hopsage.models.nodes import Unknown
-from hopsage.models.results import batches, to_frame
-from hopsage.ranking.links import cosines, link_scores, shared_by, signals
-from hopsage.ranking.queries import user_vectors
-from hopsage.sampling.block import Bags
-from hopsage.sampling.pairs import fold_of
-from hopsage.sampling.samplers import Draws, Walks
-from hopsage.search.allowed import Allowed
-from hopsage.search.exact import top_k
+from hopsage.models.relations import choose_relation
+from hopsage.models.results import to_frame
+from hopsage.models.scenes import Scene
 from hopsage.settings import whole_number
 from hopsage.tables.edges import read_pairs
 from hopsage.tables.layout import Layout
@@ -30,77 +26,81 @@ if TYPE_CHECKING:
 
     from hopsage.models.fitting import Callback
 
-_CANDIDATES = 100
-
 
 class LinkPredictor(NodeModel):
     """GraphSAGE that scores how likely two nodes are to be linked."""
 
     kind = "link-predictor"
 
-    def fit(self, graph: Graph, *, callback: "Callback" = None) -> Self:
+    def fit(self, graph: Graph, *, relation: Any = None, callback: "Callback" = None) -> Self:
+        """It learns to predict every relation, or just one. Either way it reads them all."""
         from hopsage.models.learning import learn_links
 
-        self._trained = learn_links(graph, self._recipes(graph), callback)
-        return self
+        graph = folded(plain(graph))
+        only = None if relation is None else graph.keys.index(choose_relation(graph.keys, relation))
+        return self._fitted(learn_links(graph, self._recipes(graph), only, callback))
+
+    def partial_fit(self, graph: Graph | None = None, *, callback: "Callback" = None, **settings: Any) -> Self:
+        """Add what the model lacks of `graph`, and train some more. Its vectors stay in their space."""
+        from hopsage.models.continuing import continue_linker
+
+        return self._continue(
+            self._tables_of(graph), settings, lambda trained: continue_linker(trained, settings, callback)
+        )
 
     def predict(
-        self, pairs: Table, *, graph: Graph | None = None, unknown: Unknown = "error", **layout: Any
+        self,
+        pairs: Table,
+        *,
+        relation: Any = None,
+        graph: Graph | None = None,
+        edges: Any = None,
+        nodes: Any = None,
+        unknown: Unknown = "error",
+        **layout: Any,
     ) -> "pd.DataFrame":
         """source, target and a score from 0 to 1, for each row of `pairs`.
 
         A pair that is an edge already is scored without that edge, so that it cannot vouch for itself.
         """
-        return to_frame([self.score_table(pairs, graph, unknown, Layout.of(**layout))])
+        return to_frame(
+            [self.score_table(self.scene(graph, edges, nodes, layout), pairs, relation, unknown, Layout.of(**layout))]
+        )
 
     def propose(
-        self, ids: Any = None, k: int = 20, *, graph: Graph | None = None, unknown: Unknown = "error"
+        self,
+        ids: Any = None,
+        k: int = 20,
+        *,
+        relation: Any = None,
+        graph: Graph | None = None,
+        edges: Any = None,
+        nodes: Any = None,
+        unknown: Unknown = "error",
+        **layout: Any,
     ) -> "pd.DataFrame":
-        """The `k` best new links of some nodes, or of all: source, target, score, rank."""
-        return to_frame(self.proposal_tables(ids, k, graph, unknown))
+        """The `k` best new links of some of a relation's sources, or of all: source, target, score, rank."""
+        return to_frame(self.proposal_tables(self.scene(graph, edges, nodes, layout), ids, k, relation, unknown))
 
-    def score_table(self, pairs: Table, graph: Graph | None, unknown: Unknown, layout: Layout) -> pa.Table:
-        graph, (first, second) = self._on(graph), self.graph.end_columns
-        nodes, ends = graph.subjects, read_pairs(pairs, layout.expecting(source=first, target=second))
-        source, target = (nodes.places(end, unknown) for end in ends)
-        known = (source >= 0) & (target >= 0)
-        source, target = source[known], target[known]
+    def score_table(self, scene: Scene, pairs: Table, relation: Any, unknown: Unknown, layout: Layout) -> pa.Table:
+        linker = Linker.of(scene, relation)
+        layout = replace(layout, graph_col=layout.graph_col or linker.sources.graph_column)
+        first, second = read_pairs(
+            pairs, layout.expecting(source=linker.roles.get("source"), target=linker.roles.get("target"))
+        )
+        source, target = (
+            own.rows_at(own.places(ids, unknown)) for own, ids in ((linker.sources, first), (linker.targets, second))
+        )
+        source, target = (end[(source >= 0) & (target >= 0)] for end in (source, target))
+        return pa.table(_ends(linker, source, target) | {"score": linker.scores(source, target)})
 
-        linked = (
-            shared_by(graph.adjacency, source, target)[:, 0] + shared_by(graph.adjacency, target, source)[:, 0]
-        ) > 0
-        folds, scores = np.where(linked & (source != target), fold_of(source, target), -1), np.empty(len(source))
-        for fold in np.unique(folds):
-            chosen, seen = folds == fold, graph if fold < 0 else _without_fold(graph, fold)
-            rows, places = Bags.each(np.concatenate([source[chosen], target[chosen]])).reindexed()
-            vectors = self._outputs(seen, rows, vectors=True)
-            cosine = cosines(vectors, self.trained.extras["taste"], *places.places.reshape(2, -1))
-            scores[chosen] = self._scores(seen, cosine, source[chosen], target[chosen])
-        return pa.table({"source": nodes.ids_of(source), "target": nodes.ids_of(target), "score": scores})
-
-    def proposal_tables(self, ids: Any, k: int, graph: Graph | None, unknown: Unknown) -> Iterator[pa.Table]:
-        """Candidates are the nearest vectors and the nodes most reached in two steps."""
-        graph, taste = self._on(graph), self.trained.extras["taste"]
-        nodes, adjacency = graph.subjects, graph.adjacency
-        k, asked = min(whole_number("k", k), len(nodes)), nodes.distinct_rows(ids, unknown)
-        vectors = self.trained.outputs if graph is self.graph else self._outputs(graph, nodes.rows(None), vectors=True)
-        for rows in (asked[part] for part in batches(len(asked), k + 2 * _CANDIDATES)):
-            banned = Draws(replace=False)(adjacency, rows, 2**62, 0).led_by(rows, np.ones(len(rows)))
-            nearest = top_k(user_vectors(Bags.each(rows), vectors, taste), vectors, k + _CANDIDATES, Allowed(banned))
-            reached = Walks(4 * _CANDIDATES, 1, stride=2)(adjacency, rows, _CANDIDATES, 0)
-            found = np.concatenate([bags.owners * len(nodes) + bags.places for bags in (nearest, reached)])
-            owners, target = np.divmod(np.setdiff1d(found, banned.owners * len(nodes) + banned.places), len(nodes))
-            scores = self._scores(graph, cosines(vectors, taste, rows[owners], target), rows[owners], target)
-            order, ranks = np.lexsort((-scores, owners)), np.arange(len(owners)) - np.searchsorted(owners, owners)
-            best = order[ranks < k]
-            columns = nodes.ids_of(rows[owners[best]]), nodes.ids_of(target[best]), scores[best], ranks[ranks < k] + 1
-            yield pa.table(columns, ["source", "target", "score", "rank"])
-
-    def _scores(self, graph: Graph, cosine: Floats, source: Ints, target: Ints) -> Array:
-        return link_scores(signals(graph.adjacency, cosine, source, target), self.trained.extras["weights"])
+    def proposal_tables(self, scene: Scene, ids: Any, k: int, relation: Any, unknown: Unknown) -> Iterator[pa.Table]:
+        linker = Linker.of(scene, relation)
+        for rows, best in linker.proposals(linker.sources.distinct_rows(ids, unknown), whole_number("k", k)):
+            yield pa.table(
+                _ends(linker, rows[best.owners], best.places) | {"score": best.weights, "rank": best.ranks + 1}
+            )
 
 
-def _without_fold(graph: Graph, fold: int) -> Graph:
-    """Dropping a fixed share of the edges, not the ones asked about, keeps a score the same in any batch."""
-    edges = graph.edges.take(fold_of(graph.edges.source, graph.edges.target) != fold)
-    return replace(graph, edges=edges, adjacency=Adjacency.build(edges, len(graph.adjacency), graph.adjacency.directed))
+def _ends(linker: Linker, source: Ints, target: Ints) -> dict[str, pa.Array]:
+    return linker.sources.labelled(source, "source") | linker.targets.labelled(target, "target")

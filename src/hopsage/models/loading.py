@@ -20,9 +20,11 @@ def load(path: str | PathLike[str], *, sampler: Callable[..., Any] | None = None
 
     A model that was trained with your own `sampler` needs it again to run on another graph.
     """
-    state = folder.load(path)
+    state, _, end = folder.load_with_log(path)
     if (model := _MODELS.get(state.pop("model", None))) is None:
         raise HopsageError(f"{path} holds a kind of model that this hopsage does not know. Upgrade hopsage.")
     if sampler is not None:
         state["settings"]["sampler"] = sampler
-    return model.restored(Trained.from_state(state))
+    loaded = model.restored(Trained.from_state(state))
+    loaded.saved_as(end.number)
+    return loaded

@@ -1,24 +1,29 @@
-"""What the models of a plain graph share, and the one that only embeds."""
+"""What the models of a graph of nodes share, and the one that only embeds."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pyarrow as pa
 
-from hopsage.arrays import Floats, Ints
-from hopsage.console import say
 from hopsage.errors import HopsageError
+from hopsage.models import updating
+from hopsage.models.carrying import tables_of
+from hopsage.models.exports import vector_tables
+from hopsage.models.folding import folded
+from hopsage.models.foreign import plain, suited
 from hopsage.models.graph import Graph
-from hopsage.models.nodes import Unknown
-from hopsage.models.pretrained import with_embedded
-from hopsage.models.results import to_frame, vector_tables
-from hopsage.models.trained import Model
-from hopsage.presets import recipes
+from hopsage.models.model import Model, writing
+from hopsage.models.nodes import NOW, Nodes, Unknown
+from hopsage.models.results import to_frame
+from hopsage.models.scenes import Scene
+from hopsage.models.sources import Tables, read_more
+from hopsage.presets import Job, recipes
 from hopsage.settings import Settings
-from hopsage.tables.columns import listed, match_column
-from hopsage.tables.layout import flag
+from hopsage.tables.columns import match_column
+from hopsage.tables.id_text import TEXT
+from hopsage.tables.layout import Layout
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,54 +32,101 @@ if TYPE_CHECKING:
 
 
 class NodeModel(Model):
-    def embeddings(self, ids: Any = None, *, graph: Graph | None = None, unknown: Unknown = "error") -> "pd.DataFrame":
-        """node_id and vector, of length 1, for some nodes or all: of the training graph, or of another `graph`."""
-        return to_frame(self.vector_tables(ids, graph, unknown))
+    def embeddings(
+        self,
+        ids: Any = None,
+        *,
+        node_type: str | None = None,
+        graph: Graph | None = None,
+        edges: Any = None,
+        nodes: Any = None,
+        since: int | None = None,
+        unknown: Unknown = "error",
+        **layout: Any,
+    ) -> "pd.DataFrame":
+        """node_id and vector, of length 1, for some nodes or all. With several types, also node_type.
 
-    def vector_tables(self, ids: Any, graph: Graph | None, unknown: Unknown) -> Iterator[pa.Table]:
-        graph = self._on(graph)
-        rows = graph.subjects.rows(ids, unknown)
-        vectors = self._outputs(graph, rows, vectors=True)
-        return vector_tables("node_id", graph.subjects.ids_of(rows), lambda part: vectors[part])
+        They are of the training graph; of another `graph`; or of the first as if `edges` and `nodes` were added.
+        `since` gives only the nodes that have changed or been removed since that version.
+        """
+        return to_frame(self.vector_tables(self.scene(graph, edges, nodes, layout), ids, node_type, since, unknown))
 
-    def _recipes(self, graph: Graph, per_class: float = math.inf) -> list[Settings]:
-        return recipes(self.kind, self._given, len(plain(graph).subjects), len(graph.edges), per_class)
+    def update(self, edges: Any = None, nodes: Any = None, *, verbose: bool | None = None, **layout: Any) -> Self:
+        """Add edges and nodes, or change some columns of known nodes. It works in place, with no training.
 
-    def _on(self, graph: Graph | None) -> Graph:
-        """The graph to answer from."""
-        own, expected = self.graph, self.trained.schema.kinds
-        if graph is None or graph is own:
-            return own
-        if plain(graph).adjacency.directed != own.adjacency.directed:
-            raise HopsageError(
-                f"The model was trained with directed={own.adjacency.directed}. Build this graph so too."
+        With several relations or types, give {relation: table} and {type: table}.
+        """
+        if edges is None and nodes is None:
+            raise HopsageError("Give update a table of edges or of nodes.")
+        tables = self._tables(edges, nodes, layout)
+        return self._change(lambda trained: updating.updated(trained, tables), verbose)
+
+    def remove(
+        self, nodes: Any, *, node_type: str | None = None, unknown: Unknown = "error", verbose: bool | None = None
+    ) -> Self:
+        """Take out the nodes with these ids, and all their edges. It works in place."""
+        if nodes is None:
+            raise HopsageError("Give remove some ids of nodes.")
+        return self._remove({self.asked_of(self.graph, node_type).name: nodes}, unknown, verbose)
+
+    def scene(self, graph: Graph | None, edges: Any, nodes: Any, layout: dict[str, Any]) -> Scene:
+        if edges is None and nodes is None:
+            Layout.of(**layout)
+            trained = self.trained
+            return (
+                Scene(trained, trained.graph)
+                if graph is None or graph is trained.graph
+                else Scene(trained, suited(graph, trained), True)
             )
-        if own.edges.weight is not None and graph.edges.weight is None and len(graph.edges):
-            raise HopsageError(
-                "The model was trained on weighted edges, and this graph has no weights. "
-                f"Give it some, or name their column with {flag('weight_col')}."
-            )
-        nodes = graph.subjects
-        columns, notes = with_embedded(nodes.columns, nodes.folder, self.trained.schema.embedded, self.settings)
-        graph = replace(graph, nodes={nodes.name: replace(nodes, columns=columns)})
-        missing = [name for name in expected if not match_column(graph.subjects.columns.column_names, name)]
-        if missing and len(missing) == len(expected):
-            raise HopsageError(
-                f"This graph's nodes have none of the model's features: {listed(missing)}. Give its nodes table."
-            )
-        if missing:
-            notes.append(f"This graph's nodes lack {listed(missing)}, so those features count as empty.")
-        if self.settings.verbose:
-            say(*notes)
-        return graph
+        if graph is not None:
+            raise HopsageError("Give another graph, or edges and nodes to lay over this one, but not both.")
+        tables = self._tables(edges, nodes, layout)
+        with writing:
+            self._trained = trained = updating.with_room_to_grow(self.trained)
+            return Scene(trained, updating.overlay(trained, tables).graph)
 
-    def _outputs(self, graph: Graph, rows: Ints, *, vectors: bool) -> Floats:
-        trained = self.trained
-        if graph is trained.graph and not (vectors and trained.shape["classes"]):
-            return trained.outputs[rows]
-        from hopsage.models.induction import outputs_on  # brings PyTorch, which stored outputs do without
+    def vector_tables(
+        self, scene: Scene, ids: Any, node_type: str | None, since: int | None, unknown: Unknown
+    ) -> Iterator[pa.Table]:
+        graph, lineage = scene.graph, scene.trained.lineage
+        if since is not None and (ids is not None or graph is not scene.trained.graph):
+            raise HopsageError("since is for all of the model's own nodes. Give no ids, and no other graph.")
+        everyone = ids is None and node_type is None and self.kind != "classifier"
+        types = list(graph.nodes.values()) if everyone else [self.asked_of(graph, node_type)]
+        asked = [
+            own.rows(ids, unknown) if since is None else own.start + lineage.changed_since(since, own.name, len(own))
+            for own in types
+        ]
+        parts = np.split(
+            scene.outputs(np.concatenate(asked), vectors=True), np.cumsum([len(rows) for rows in asked])[:-1]
+        )
+        for own, rows, vectors in zip(types, asked, parts, strict=True):
+            for table in vector_tables(own, rows, vectors.__getitem__, lineage, "node_id", changes=since is not None):
+                yield table if len(graph.nodes) == 1 else _typed(table, own, types)
 
-        return outputs_on(trained, graph, rows, vectors=vectors)
+    def asked_of(self, graph: Graph, node_type: str | None) -> Nodes:
+        """The type that some ids are of."""
+        return graph.of_type(node_type or self.trained.extras.get("node_type"))
+
+    def _recipes(self, graph: Graph, **job: Any) -> list[Settings]:
+        return recipes(self.kind, self._given, Job(len(graph.adjacency), len(graph.edges), graph.typed, **job))
+
+    def _tables(self, edges: Any, nodes: Any, layout: dict[str, Any]) -> Tables:
+        if nodes is not None and not isinstance(nodes, dict):
+            nodes = {self.asked_of(self.graph, None).name: nodes}
+        return read_more(edges, nodes, Layout.of(**layout), self.graph.nodes, self.graph.relations)
+
+    def _tables_of(self, graph: Graph | None) -> Tables:
+        if graph is None:
+            return Tables({}, {}, {})
+        tables, own = tables_of(suited(graph, self.trained)), self.graph.nodes
+        for name, table in tables.nodes.items():
+            kept = [column for column in table.columns.column_names if match_column(own[name].sheet.names, column)]
+            tables.nodes[name] = replace(table, columns=table.columns.select(kept))
+        return tables
+
+    def _has_time(self, nodes: Nodes) -> bool:
+        return nodes.times is not None and not match_column(self._first.ignore, nodes.time_column or "")
 
 
 class NodeEmbedder(NodeModel):
@@ -85,11 +137,23 @@ class NodeEmbedder(NodeModel):
     def fit(self, graph: Graph, *, callback: "Callback" = None) -> Self:
         from hopsage.models.learning import learn_vectors
 
-        self._trained = learn_vectors(graph, self._recipes(graph), callback)
-        return self
+        graph = folded(plain(graph))
+        until = NOW if any(map(self._has_time, graph.nodes.values())) else None
+        return self._fitted(learn_vectors(graph, self._recipes(graph, timed=until is not None), until, callback))
+
+    def partial_fit(self, graph: Graph | None = None, *, callback: "Callback" = None, **settings: Any) -> Self:
+        """Add what the model lacks of `graph`, and train some more. Its vectors stay in their space."""
+        from hopsage.models.continuing import continue_embedder
+
+        return self._continue(
+            self._tables_of(graph), settings, lambda trained: continue_embedder(trained, settings, callback)
+        )
 
 
-def plain(graph: Graph) -> Graph:
-    if not isinstance(graph, Graph) or graph.stride > 1:
-        raise HopsageError("This needs a graph of nodes. Build one with hopsage.Graph.from_tables(edges, nodes).")
-    return graph
+def _typed(table: pa.Table, nodes: Nodes, types: list[Nodes]) -> pa.Table:
+    """If the ids of some types are text, then all are."""
+    labels = [own.labelled(own.start + np.arange(0)) for own in types]
+    for name in labels[0]:
+        if len({label[name].type for label in labels}) > 1:
+            table = table.set_column(table.column_names.index(name), name, table[name].cast(TEXT))
+    return table.add_column(0, "node_type", pa.repeat(nodes.name, len(table)))

@@ -1,20 +1,28 @@
 """The nodes of one type, and how they come from the user's tables."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 
-from hopsage.arrays import Ints, State
-from hopsage.errors import HopsageError
-from hopsage.models.conversions import no_columns
+from hopsage import spill
+from hopsage.adjacency.edges import row_type
+from hopsage.arrays import Ints, Mask, State
+from hopsage.errors import HopsageError, UnknownId
+from hopsage.growth import appended
+from hopsage.models.sheets import Sheet, no_columns
 from hopsage.sampling.block import Bags
+from hopsage.tables import groups
+from hopsage.tables.id_text import as_whole
 from hopsage.tables.ids import Ids, as_column, as_sequence
 from hopsage.tables.nodes import NodeTable
 
 Unknown: TypeAlias = Literal["error", "skip"]
+NOW = np.iinfo(np.int64).max
+"""The time of a node that has none."""
 
 
 @dataclass(frozen=True)
@@ -24,12 +32,18 @@ class Nodes:
     name: str
     ids: Ids
     start: int
-    columns: pa.Table
-    """As the user gave them, one row for each id. A node that was in no table has nulls."""
+    sheet: Sheet
+    """The columns as the user gave them. A node that was in no table has nulls."""
     id_column: str | None = None
     """What the user's tables call the ids."""
     folder: Path = field(default_factory=Path)
     """Where relative paths in the columns start from. It is not saved."""
+    graph_column: str | None = None
+    """Set when there are many graphs. Each id then holds its graph too."""
+    time_column: str | None = None
+    times: Ints | None = None
+    alive: Mask | None = None
+    """False for a node that was removed. It keeps its place, but nothing else."""
 
     @classmethod
     def of(
@@ -38,40 +52,65 @@ class Nodes:
         """The nodes of `table` and then the others that edges mention, and each column of `ends` as graph rows."""
         if table is None:
             ids, places = Ids.of(*ends)
-            columns = no_columns(len(ids))
+            nodes = cls(name, ids, start, Sheet.of(no_columns(len(ids))), id_column)
         else:
             ids, (_, *places) = Ids.of(table.ids, *ends)
-            if any(map(len, places)) and min(end.min() for end in places) >= len(table):
+            if any(map(len, places)) and min(end.min() for end in places if len(end)) >= len(table):
                 raise HopsageError(
                     f"The {name}s table shares no id with the other table: one has {ids.values[0].as_py()!r} and "
                     f"the other {ids.values[len(table)].as_py()!r}. Check that both use the same ids."
                 )
-            columns = with_null_rows(table.columns, len(ids))
-        origin = (table.id_column, table.folder) if table else (id_column, Path())
-        return cls(name, ids, start, columns, *origin), [end + start for end in places]
+            nodes = cls(name, ids, start, Sheet.of(table.columns, len(ids)), table.id_column, table.folder)
+        rows = row_type(nodes.end)
+        return nodes, [
+            np.add(end, start, out=spill.empty(len(end), rows), dtype=rows) if start else end for end in places
+        ]
 
     def __len__(self) -> int:
         return len(self.ids)
 
-    def places(self, ids: Any, unknown: Unknown = "error") -> Ints:
-        """Each id's place among these nodes, or -1 for one that is skipped."""
-        places = self.ids.find(ids := as_sequence(ids))
+    @property
+    def end(self) -> int:
+        return self.start + len(self)
+
+    @property
+    def columns(self) -> pa.Table:
+        return self.sheet.whole
+
+    def with_columns(self, columns: pa.Table) -> Self:
+        return replace(self, sheet=Sheet.of(columns, len(self)))
+
+    def find(self, ids: Any, *, removed: bool = False) -> Ints:
+        """Each id's place among these nodes, or -1. With many graphs, an id is a pair (graph, id)."""
+        ids = as_sequence(ids)
+        places = self.ids.find(groups.from_pairs(ids) if self.graph_column and not _is_arrow(ids) else ids)
+        return places if removed or self.alive is None else np.where(self.alive[places], places, -1)
+
+    def places(self, ids: Any, unknown: Unknown = "error", *, removed: bool = False) -> Ints:
+        """The same, for a user's question: -1 is for an id that is skipped."""
+        places = self.find(ids := as_sequence(ids), removed=removed)
         if checked_unknown(unknown) == "error" and len(missing := np.flatnonzero(places < 0)):
             more = f" (and {len(missing) - 1:,} more)" if len(missing) > 1 else ""
-            raise HopsageError(
-                f"Unknown {self.name} {as_column(ids)[int(missing[0])].as_py()!r}{more}. Check the id, or pass over "
-                "such ids with --unknown skip (unknown='skip' in Python)."
+            first = ids[int(missing[0])] if isinstance(ids, list) else as_column(ids)[int(missing[0])].as_py()
+            raise UnknownId(
+                f"Unknown {self.name} {first.item() if isinstance(first, np.generic) else first!r}{more}. "
+                "Check the id, or pass over such ids with --unknown skip (unknown='skip' in Python)."
             )
         return places
 
     def rows(self, ids: Any, unknown: Unknown = "error") -> Ints:
         """The graph's rows for some ids, or for all if None."""
-        places = np.arange(len(self)) if ids is None else self.places(ids, unknown)
+        if ids is None:
+            return self.start + (np.arange(len(self)) if self.alive is None else np.flatnonzero(self.alive))
+        places = self.places(ids, unknown)
         return self.start + places[places >= 0]
 
     def rows_at(self, places: Ints) -> Ints:
         """A place of -1, an unknown node, stays -1."""
         return np.where(places < 0, -1, self.start + places)
+
+    def living(self, places: Ints) -> Ints:
+        return places if self.alive is None else places[self.alive[places]]
 
     def distinct_rows(self, ids: Any, unknown: Unknown = "error") -> Ints:
         return Bags.each(self.rows(ids, unknown)).reindexed()[0]
@@ -79,16 +118,54 @@ class Nodes:
     def ids_of(self, rows: Ints) -> pa.Array:
         return self.ids.take(rows - self.start)
 
-    def columns_at(self, places: Ints) -> pa.Table:
-        """Arrow's own `take` gives a table with no columns no rows."""
-        return self.columns.take(places) if self.columns.num_columns else no_columns(len(places))
+    def labelled(self, rows: Ints, name: str = "node_id") -> dict[str, pa.Array]:
+        """The columns that name some rows in a result."""
+        if self.graph_column is None:
+            return {name: self.ids_of(rows)}
+        return dict(zip((self.graph_column, name), (part.take(rows - self.start) for part in self._parts), strict=True))
+
+    @property
+    def graph_names(self) -> pa.Array:
+        """Each node's graph, if there are many."""
+        return self._parts[0]
+
+    def including(self, ids: Any) -> tuple[Self, Ints]:
+        """With any of `ids` that are new or were removed, and the place of each."""
+        grown, places = self.ids.extended(ids)
+        more, alive = len(grown) - len(self), self.alive
+        if alive is not None and not (alive := appended(alive, np.ones(more, np.bool_)))[places].all():
+            alive = alive.copy()
+            alive[places] = True
+        times = None if self.times is None else appended(self.times, np.full(more, NOW))
+        sheet = replace(self.sheet, length=len(grown)) if more else self.sheet
+        return replace(self, ids=grown, sheet=sheet, times=times, alive=alive), places
+
+    def without(self, places: Ints) -> Self:
+        alive = np.ones(len(self), np.bool_) if self.alive is None else self.alive.copy()
+        alive[places] = False
+        return replace(self, alive=alive, sheet=self.sheet.written(places, self.sheet.nulls(len(places))))
+
+    def only(self, places: Ints) -> Self:
+        times, alive = (
+            None if self.times is None else self.times[places],
+            None if self.alive is None else self.alive[places],
+        )
+        return replace(
+            self, ids=Ids(self.ids.take(places)), sheet=Sheet.of(self.sheet.take(places)), times=times, alive=alive
+        )
 
     def state(self) -> State:
-        return {name: getattr(self, name) for name in ("name", "start", "columns", "id_column")} | self.ids.state()
+        own = ("name", "start", "columns", "id_column", "graph_column", "time_column", "times", "alive")
+        return {name: getattr(self, name) for name in own} | self.ids.state()
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(state["name"], Ids.from_state(state), state["start"], state["columns"], state["id_column"])
+        ids, plain = Ids.from_state(state), {name: state[name] for name in state.keys() - {"ids", "columns"}}
+        return cls(ids=ids, sheet=Sheet.of(state["columns"], len(ids)), **plain)
+
+    @cached_property
+    def _parts(self) -> list[pa.Array]:
+        return [part if (whole := as_whole(part)) is None else whole for part in groups.apart(self.ids.values)]
 
 
 def checked_unknown(unknown: Unknown) -> Unknown:
@@ -97,10 +174,5 @@ def checked_unknown(unknown: Unknown) -> Unknown:
     return unknown
 
 
-def with_null_rows(columns: pa.Table, length: int) -> pa.Table:
-    if length == len(columns):
-        return columns
-    nulls = {field.name: pa.nulls(length - len(columns), field.type) for field in columns.schema}
-    if not nulls:
-        return no_columns(length)
-    return pa.concat_tables([columns, pa.table(nulls)], promote_options="default")
+def _is_arrow(ids: Any) -> bool:
+    return isinstance(ids, pa.Array | pa.ChunkedArray)

@@ -26,13 +26,17 @@ def plan_embedding(columns: pa.Table, settings: Settings) -> list[Embedded]:
     words = [name for name, kind in kinds.items() if kind.startswith(("category", "tags"))]
     images = [name for name, kind in kinds.items() if kind == IMAGE_PATHS]
     for medium, model, names in ("text", settings.text_model, prose or words), ("image", settings.image_model, images):
-        if model and not names:
-            wanted = "text" if medium == "text" else "image paths, such as photos/1.jpg"
-            raise HopsageError(f"{medium}_model is set, but no column of the items or nodes table holds {wanted}.")
-        if model:
+        if model and names:
             model = str(Path(model).expanduser().resolve()) if Path(model).expanduser().is_dir() else model
             plan += [Embedded(name, medium, model, _open(medium, model).fingerprint()) for name in names]
     return plan
+
+
+def require_embedded(plan: list[Embedded], settings: Settings) -> None:
+    for medium, model in ("text", settings.text_model), ("image", settings.image_model):
+        if model and not any(one.medium == medium for one in plan):
+            wanted = "text" if medium == "text" else "image paths, such as photos/1.jpg"
+            raise HopsageError(f"{medium}_model is set, but no column of the items or nodes table holds {wanted}.")
 
 
 def with_embedded(

@@ -1,20 +1,26 @@
 """The public recommender."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 
 import pyarrow as pa
 
-from hopsage.console import say
 from hopsage.errors import HopsageError
-from hopsage.models.catalogue import Catalogue, ListOptions
+from hopsage.models import updating
+from hopsage.models.catalogue import Catalogue
 from hopsage.models.content_only import from_content
+from hopsage.models.events import EVENT_COLUMNS, speaks_of_events
 from hopsage.models.graph import Graph
+from hopsage.models.model import Model
+from hopsage.models.nodes import Unknown
+from hopsage.models.relations import INTERACTION
+from hopsage.models.requests import ListOptions
 from hopsage.models.results import to_frame
-from hopsage.models.trained import Model
-from hopsage.models.updating import with_items
+from hopsage.models.sources import Tables
 from hopsage.settings import Settings
+from hopsage.tables.edges import read_interactions
 from hopsage.tables.layout import Layout, take_layout
-from hopsage.tables.nodes import read_nodes
+from hopsage.tables.nodes import Kind, read_nodes
 from hopsage.tables.read import Table
 
 if TYPE_CHECKING:
@@ -34,53 +40,83 @@ class Recommender(Model):
 
     def __init__(self, **settings: Any) -> None:
         self._layout = take_layout(settings)
+        self._catalogue: Catalogue | None = None
         super().__init__(**settings)
 
     def fit(
         self,
         interactions: Table | Graph | None = None,
         items: Table | None = None,
+        users: Table | None = None,
         *,
         callback: "Callback" = None,
         **layout: Any,
     ) -> Self:
-        """Learn from interactions, and from the columns of `items` if given. `callback` is called after each step.
+        """Learn from interactions, and from the columns of `items` and `users`. `callback` is called after each step.
 
         With items alone there is nothing to train, and the model lists by content.
         """
         if misplaced := layout.keys() & Settings.model_fields.keys():
             raise HopsageError(f"{min(misplaced)} is a setting. Give it to Recommender(...), not to fit.")
-        if interactions is None and items is None:
-            raise HopsageError("Give a table of interactions, a table of items, or both.")
+        if interactions is None and (items is None or users is not None):
+            raise HopsageError("Give a table of interactions, a table of items, or both. Users need interactions.")
         if interactions is None:
-            self._trained = from_content(Graph.from_items(items, **self._layout | layout), self._first)
-            return self
+            return self._fitted(from_content(Graph.from_items(items, **self._layout | layout), self._first))
         if not isinstance(interactions, Graph):
-            interactions = Graph.from_interactions(interactions, items, **self._layout | layout)
-        elif items is not None or layout:
+            interactions = read_shop(interactions, items, users, self._layout | layout, self._first)
+        elif items is not None or users is not None or layout:
             raise HopsageError("A Graph already holds its items and columns. Give them to Graph.from_interactions.")
-        elif "user" not in interactions.nodes:
+        elif interactions.stride == 1:
             raise HopsageError("This graph has no users and items. Build one with Graph.from_interactions.")
         from hopsage.models.teaching import learn_recommendations  # brings PyTorch, which answering does without
 
-        self._trained = learn_recommendations(interactions, self._first, callback)
-        return self
+        return self._fitted(learn_recommendations(interactions, self._first, callback))
 
-    def update(self, *, items: Table | None = None, verbose: bool | None = None, **layout: Any) -> Self:
-        """Add new items, which can be recommended at once, or change some columns of known ones. It works in place."""
-        trained, given = self.trained, {name: value for name, value in layout.items() if value is not None}
-        how = Layout.of(**{"item_col": trained.graph.subjects.id_column} | self._layout | given)
-        if items is None:
-            raise HopsageError("Give update a table of items.")
-        self._trained, notes = with_items(trained, read_nodes(items, how, "item"))
-        if self.settings.verbose if verbose is None else verbose:
-            say(*notes)
-        return self
+    def partial_fit(
+        self,
+        interactions: Table | None = None,
+        items: Table | None = None,
+        users: Table | None = None,
+        *,
+        callback: "Callback" = None,
+        **options: Any,
+    ) -> Self:
+        """Add what the model lacks of these tables, and train some more. Its vectors stay in their space.
+
+        Keywords name columns, or set how long to train, such as `epochs=`.
+        """
+        from hopsage.models.continuing import continue_recommender
+
+        tables = self._tables(interactions, items, users, take_layout(options))
+        return self._continue(tables, options, lambda trained: continue_recommender(trained, options, callback))
+
+    def update(
+        self,
+        interactions: Table | None = None,
+        items: Table | None = None,
+        users: Table | None = None,
+        *,
+        verbose: bool | None = None,
+        **layout: Any,
+    ) -> Self:
+        """Add interactions, items and users, or change columns of known ones. It works in place, with no training."""
+        if interactions is None and items is None and users is None:
+            raise HopsageError("Give update a table of interactions, items or users.")
+        tables = self._tables(interactions, items, users, layout)
+        return self._change(lambda trained: updating.updated(trained, tables), verbose)
+
+    def remove(
+        self, items: Any = None, users: Any = None, *, unknown: Unknown = "error", verbose: bool | None = None
+    ) -> Self:
+        """Take out some items and users, with all their interactions. It works in place."""
+        if items is None and users is None:
+            raise HopsageError("Give remove some ids of items or of users.")
+        return self._remove({"item": items, "user": users}, unknown, verbose)
 
     def recommend(self, user_ids: Any = None, k: int = 20, **options: Unpack[ListOptions]) -> "pd.DataFrame":
         """A list for each user, or for every user: user_id, item_id, score, rank, source.
 
-        An unknown user gets popular items.
+        A user with no history gets what suits their features, or else popular items.
         """
         return to_frame(self.catalogue.recommend(user_ids, k, options))
 
@@ -105,11 +141,48 @@ class Recommender(Model):
         )
         return frame
 
-    def embeddings(self, of: Literal["items", "users"] = "items") -> "pd.DataFrame":
-        """item_id or user_id, and vector. Vectors have length 1, and their dot product is their cosine."""
-        return to_frame(self.catalogue.embeddings(of))
+    def embeddings(self, of: Literal["items", "users"] = "items", *, since: int | None = None) -> "pd.DataFrame":
+        """item_id or user_id, and vector. Vectors have length 1, and their dot product is their cosine.
+
+        `since` gives only the items that have changed or been removed since that version.
+        """
+        return to_frame(self.catalogue.embeddings(of, since))
 
     @property
     def catalogue(self) -> Catalogue:
         """The same answers as batches of Arrow tables, for results too large to hold."""
-        return Catalogue(self.trained)
+        catalogue, trained = self._catalogue, self.trained
+        if catalogue is None or catalogue.trained is not trained:
+            self._catalogue = catalogue = Catalogue(trained, catalogue)
+        return catalogue
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_catalogue": None}
+
+    def _tables(self, interactions: Table, items: Table, users: Table, layout: dict[str, Any]) -> Tables:
+        """A column goes by the name that it had in training, unless the table has none such."""
+        graph, given = self.graph, {name: value for name, value in layout.items() if value is not None}
+        how = Layout.of(**{name: value for name, value in self._layout.items() if not name.endswith("_col")} | given)
+        how = replace(
+            how.expecting(**graph.relations[0].roles), possible={"event": EVENT_COLUMNS} if graph.events else {}
+        )
+        edges = {} if interactions is None else {INTERACTION: read_interactions(interactions, how)}
+        kinds: dict[Kind, Table] = {"item": items, "user": users}
+        nodes = {
+            kind: read_nodes(table, replace(how, likely={}).expecting(**{kind: graph.nodes[kind].id_column}), kind)
+            for kind, table in kinds.items()
+            if table is not None
+        }
+        return Tables(edges, nodes, {})  # type: ignore[arg-type]
+
+
+def read_shop(
+    interactions: Table, items: Table | None, users: Table | None, layout: dict[str, Any], settings: Settings
+) -> Graph:
+    how = Layout.of(**layout)
+    return Graph.read_interactions(
+        interactions,
+        items,
+        users,
+        replace(how, possible={"event": EVENT_COLUMNS}) if speaks_of_events(settings) else how,
+    )

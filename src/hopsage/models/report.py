@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from hopsage.features.schema import FeatureSchema
 from hopsage.tables.edges import EdgeTable
 from hopsage.tables.nodes import NodeTable
 
@@ -10,10 +11,11 @@ if TYPE_CHECKING:
     from hopsage.models.nodes import Nodes
 
 
-def describe_edges(table: EdgeTable, content: str) -> list[str]:
+def describe_edges(table: EdgeTable, content: str, once: bool = False) -> list[str]:
     roles = ", ".join(f"{column} as {role}" for role, column in table.roles.items())
     unused = [f"  unused: {', '.join(table.unused)}"] if table.unused else []
-    return [f"{len(table):,} {content}: {roles}", *unused, *describe_skipped(table.skipped)]
+    mirrors = ["  those listed from both ends count once"] if once else []
+    return [f"{len(table):,} {content}: {roles}", *mirrors, *unused, *describe_skipped(table.skipped)]
 
 
 def describe_nodes(table: NodeTable | None, nodes: "Nodes") -> list[str]:
@@ -24,9 +26,9 @@ def describe_nodes(table: NodeTable | None, nodes: "Nodes") -> list[str]:
     return [f"{len(nodes):,} {nodes.name}s: {table.id_column} as id", *absent, *describe_skipped(table.skipped)]
 
 
-def describe_features(kinds: Mapping[str, str], unused: Mapping[str, str]) -> list[str]:
-    sections = {"features": kinds, "unused": unused}
-    return [f"  {title}: {_listed(columns)}" for title, columns in sections.items() if columns]
+def describe_features(whose: str, schema: FeatureSchema) -> list[str]:
+    sections = {"features": schema.kinds, "unused": schema.unused}
+    return [f"  {whose}{title}: {_listed(columns)}" for title, columns in sections.items() if columns]
 
 
 def _listed(columns: Mapping[str, str], most: int = 30) -> str:

@@ -1,79 +1,73 @@
-"""What `fit` learns, for any kind of model, and the base of the public classes."""
+"""What `fit` learns, for any kind of model."""
 
-from dataclasses import dataclass
-from os import PathLike
-from typing import Any, ClassVar, Self
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
 
 from hopsage.arrays import Floats, State
-from hopsage.errors import HopsageError
-from hopsage.features.schema import FeatureSchema
+from hopsage.models.folding import folded
 from hopsage.models.graph import Graph
-from hopsage.presets import Kind, names_for, recipes
+from hopsage.models.lineage import Lineage
+from hopsage.models.migration import migrated
+from hopsage.models.schemas import GraphSchema
+from hopsage.ranking.methods import Ranker
 from hopsage.settings import Settings
-from hopsage.storage import folder
 
 
 @dataclass(frozen=True)
 class Trained:
     settings: Settings
     graph: Graph
-    schema: FeatureSchema
+    schema: GraphSchema
     shape: State
     networks: list[State]
     """The weights of each, and the changes to `settings` that it was built with. A classifier may average several."""
-    outputs: Floats
-    """For each node with features: its vector, or its class scores. Answering from these needs no PyTorch."""
+    outputs: dict[str, Floats]
+    """By type and place: each node's vector, or its class scores. Answering from these needs no PyTorch."""
     extras: State
     """What only one kind of model has."""
     training: State
     report: list[str]
     """What `fit` said."""
+    lineage: Lineage
+    ranker: Ranker | None = None
+    """A recommender's."""
+    vectors: dict[str, Floats] = field(default_factory=dict)
+    """A classifier's, which it stores from its first change on, so that the others can stay as they are."""
+    built: dict[tuple[int, bool], Any] = field(default_factory=dict)
+    """The networks that have been run, kept for the next time."""
 
-    def state(self) -> State:
-        return vars(self) | {name: getattr(self, name).state() for name in ("settings", "graph", "schema")}
+    def copied(self) -> Self:
+        """Apart in all that a change writes to."""
+        outputs, vectors, lineage = deepcopy((self.outputs, self.vectors, self.lineage))
+        if (ranker := self.ranker) is not None:
+            own = deepcopy({name: getattr(ranker.known, name) for name in ("content", "counts", "lenders")})
+            ranker = replace(ranker, known=replace(ranker.known, vectors=outputs["item"], **own))
+        return replace(self, outputs=outputs, vectors=vectors, lineage=lineage, ranker=ranker)
+
+    def folded(self) -> Self:
+        """With its graph laid out tightly. A ranker still reads the graph as it was."""
+        lineage = self.lineage.renumbered("user", self.graph.nodes["user"].alive) if self.ranker else self.lineage
+        return replace(self, graph=folded(self.graph), lineage=lineage)
+
+    def state(self, version: int) -> State:
+        graph, lineage = (tidy := self.folded()).graph, tidy.lineage.saved_as(version)
+        lineage = replace(lineage, edited={name: np.unique(places) for name, places in lineage.edited.items()})
+        parts: State = {"settings": self.settings, "graph": graph, "schema": self.schema, "ranker": self.ranker}
+        plain = {name: value for name, value in vars(self).items() if name != "built"}
+        return plain | {name: part and part.state() for name, part in parts.items()} | {"lineage": vars(lineage)}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
+        state = migrated(state)
+        graph, ranker = Graph.from_state(state["graph"]), state["ranker"]
         parts: State = {
             "settings": Settings.of(**state["settings"]),
-            "graph": Graph.from_state(state["graph"]),
-            "schema": FeatureSchema.from_state(state["schema"]),
+            "graph": graph,
+            "schema": GraphSchema.from_state(state["schema"]),
+            "lineage": Lineage(**state["lineage"]),
+            "ranker": ranker and Ranker.from_state(ranker, graph.edges, graph.adjacency, state["outputs"]["item"]),
         }
         return cls(**state | parts)
-
-
-class Model:
-    kind: ClassVar[Kind]
-
-    def __init__(self, **settings: Any) -> None:
-        self._given, self._first = settings, recipes(self.kind, settings)[0]
-        self._trained: Trained | None = None
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._trained.graph if self._trained else 'not fitted'})"
-
-    @property
-    def settings(self) -> Settings:
-        """After `fit`, those of the recipe that it kept."""
-        return self._trained.settings if self._trained else self._first
-
-    @property
-    def graph(self) -> Graph:
-        return self.trained.graph
-
-    @property
-    def trained(self) -> Trained:
-        if self._trained is None:
-            name = type(self).__name__
-            raise HopsageError(f"This {name} has not been trained. Call fit first, or open one with hopsage.load.")
-        return self._trained
-
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write a model folder. Whatever happens, it holds the old model or the new one, whole."""
-        folder.save(path, {"model": self.kind, **self.trained.state()})
-
-    @classmethod
-    def restored(cls, trained: Trained) -> Self:
-        model = cls(**{name: getattr(trained.settings, name) for name in names_for(cls.kind)})
-        model._trained = trained
-        return model

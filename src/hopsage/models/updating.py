@@ -1,85 +1,118 @@
-"""Adding items to a trained recommender, and changing their columns."""
+"""A trained model after a change to its graph. Only the nodes that the change touches get new outputs."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
-from hopsage.arrays import Floats, Ints, Mask
-from hopsage.errors import HopsageError
-from hopsage.features.merging import written_over
-from hopsage.features.schema import FeatureSchema
-from hopsage.models.catalogue import Catalogue
+from hopsage.arrays import Floats, Ints
+from hopsage.growth import appended, roomy, written
+from hopsage.models import restocking
+from hopsage.models.changes import Change, extended, reduced
+from hopsage.models.folding import with_room
 from hopsage.models.graph import Graph
-from hopsage.models.nodes import with_null_rows
-from hopsage.models.pretrained import with_embedded
-from hopsage.models.report import describe_skipped
+from hopsage.models.lineage import digests
+from hopsage.models.sources import Tables
 from hopsage.models.trained import Trained
-from hopsage.ranking.content import Content
-from hopsage.ranking.late import convolved_rows
-from hopsage.tables.columns import listed, match_column
-from hopsage.tables.nodes import NodeTable
+from hopsage.sampling.samplers import sampler_for
 
 _SINCE = "Updated since, and now has"
 
 
-def with_items(trained: Trained, table: NodeTable) -> tuple[Trained, list[str]]:
-    """The model afterwards, and what to tell the user. Only items that are new, or whose features changed, move."""
-    schema, before = trained.schema, trained.graph.subjects
-    ids, rows = before.ids.extended(table.ids)
-    given, notes = with_embedded(table.columns, table.folder, schema.embedded, trained.settings)
-    columns, moved, unused = _merged(with_null_rows(before.columns, len(ids)), given, rows, schema)
-    moving = np.sort(rows[moved | (rows >= len(before))])
-    graph = trained.graph.with_items(replace(before, ids=ids, columns=columns))
-
-    fresh, known = Content.of(schema, graph.subjects.columns_at(moving)), Catalogue(trained).known
-    places = np.arange(len(ids))
-    places[moving] = len(before) + np.arange(len(moving))
-    content, users_of = (
-        known.content.followed_by(fresh).take(places),
-        np.pad(known.users_of, (0, len(ids) - len(before))),
-    )
-    extras = trained.extras | {"known": replace(known, content=content, users_of=users_of).state()}
-    outputs = np.concatenate([trained.outputs, _vectors(trained, graph, moving, content)])[places]
-
-    added, absent = len(ids) - len(before), [n for n in schema.kinds if not match_column(given.column_names, n)]
-    notes = [f"Added {added:,} items, and changed the features of {len(moving) - added:,}", *notes]
-    notes += describe_skipped(table.skipped)
-    if unused:
-        notes.append(f"  unused, since training did not keep them: {listed(unused)}")
-    if added and (absent or not schema.kinds):
-        notes.append(f"  the new items have no {listed(absent) or 'features, since training had none'}")
-    report = [line for line in trained.report if not line.startswith(_SINCE)] + [f"{_SINCE} {len(ids):,} items"]
-    return replace(trained, graph=graph, outputs=outputs, extras=extras, report=report), notes
+def updated(trained: Trained, tables: Tables) -> tuple[Trained, list[str]]:
+    """The model afterwards, and what to tell the user."""
+    trained = _ready(trained)
+    return _after(trained, overlay(trained, tables))
 
 
-def _merged(stored: pa.Table, given: pa.Table, rows: Ints, schema: FeatureSchema) -> tuple[pa.Table, Mask, list[str]]:
-    """The columns afterwards, which of `rows` have other features now, and the given columns that have no place."""
-    kinds, sources = schema.kinds, {one.name: one.column for one in schema.embedded}
-    moved, unused, changed = np.zeros(len(rows), np.bool_), [], dict[str, Mask]()
-    for name in given.column_names:
-        if (own := match_column(stored.column_names, name)) is None:
-            unused.append(name)
-            continue
-        written = np.ones(len(rows), np.bool_)
-        if sources.get(own) in changed:  # an image that is out of reach now keeps the vector that its path had
-            written = changed[sources[own]] | np.asarray(given[name].is_valid())
-        column, changed[own] = written_over(
-            stored[own], given[name].filter(written), rows[written], own, kinds.get(own)
-        )
-        stored = stored.set_column(stored.column_names.index(own), own, column)
-        moved[written] |= changed[own] & (own in kinds)
-    if kinds and unused and unused == given.column_names:
-        raise HopsageError(f"These items have {listed(unused)}, and the model's features are {listed([*kinds])}.")
-    return stored, moved, unused
+def overlay(trained: Trained, tables: Tables) -> Change:
+    events = trained.ranker.known.events if trained.ranker else None
+    return extended(trained.graph, tables, trained.schema, trained.settings, events)
 
 
-def _vectors(trained: Trained, graph: Graph, rows: Ints, content: Content) -> Floats:
-    if not trained.networks or not len(rows):
-        return content.take(rows).sketch(trained.outputs.shape[1])
+def removed(trained: Trained, gone: dict[str, Ints]) -> tuple[Trained, list[str]]:
+    trained, gone = _ready(trained), {name: np.unique(places) for name, places in gone.items()}
+    if trained.ranker and "user" in gone:
+        forgotten = appended(trained.lineage.forgotten, digests(trained.graph.nodes["user"].ids.take(gone["user"])))
+        trained = replace(trained, lineage=replace(trained.lineage, forgotten=forgotten))
+    return _after(trained, reduced(trained.graph, gone))
+
+
+def refreshed(trained: Trained) -> Trained:
+    fresh = trained.folded()
+    graph, lineage = fresh.graph, fresh.lineage
+    if trained.ranker:
+        fresh = restocking.refreshed(fresh)
+    else:
+        everyone = {name: np.arange(len(graph.nodes[name])) for name in trained.outputs}
+        fresh = replace(fresh, outputs=_computed(fresh, everyone, False), vectors={})
+    for name, outputs in fresh.outputs.items():
+        moved = (outputs != trained.outputs[name]).any(1) | bool(trained.shape.get("classes"))
+        lineage = lineage.stamped(name, graph.nodes[name].living(np.flatnonzero(moved)), len(outputs))
+    return replace(fresh, lineage=lineage)
+
+
+def with_room_to_grow(trained: Trained) -> Trained:
+    """It gives the same answers."""
+    return trained if trained.graph.latest is not None else _on(trained, with_room(trained.graph, {}))
+
+
+def warmed(trained: Trained) -> Trained:
+    trained = with_room_to_grow(_ready(trained))
+    trained = replace(trained, outputs={name: roomy(table) for name, table in trained.outputs.items()})
+    for name in trained.outputs:
+        some = trained.graph.nodes[name].living(np.arange(len(trained.outputs[name])))[:1]
+        if trained.ranker:
+            restocking.vectors_of(_on(trained, trained.graph), some)
+        else:
+            _computed(trained, {name: some}, False)
+        trained = replace(trained, lineage=trained.lineage.stamped(name, some[:0], len(trained.outputs[name])))
+    return _on(trained, trained.graph)
+
+
+def _ready(trained: Trained) -> Trained:
+    """Whatever could fail is tried first, since outputs change in place."""
+    sampler_for(trained.settings)
+    if trained.shape.get("classes") and not trained.vectors:
+        everyone = {name: np.arange(len(table)) for name, table in trained.outputs.items()}
+        return replace(trained, vectors=_computed(trained, everyone, True))
+    return trained
+
+
+def _on(trained: Trained, graph: Graph) -> Trained:
+    trained = replace(trained, graph=graph)
+    return restocking.following(trained) if trained.ranker else trained
+
+
+def _after(trained: Trained, change: Change) -> tuple[Trained, list[str]]:
+    graph, lineage = change.graph, trained.lineage
+    touched = {name: change.touched(name) for name in trained.outputs}
+    living = {name: graph.nodes[name].living(places) for name, places in touched.items()}
+    trained = replace(trained, graph=graph)
+    if trained.ranker:
+        trained = restocking.after(trained, change, living["item"])
+    else:
+        scores, vectors = _computed(trained, living, False), _computed(trained, living, True) if trained.vectors else {}
+        outputs = {
+            name: written(trained.outputs[name], len(graph.nodes[name]), living[name], scores[name]) for name in scores
+        }
+        vectors = {
+            name: written(trained.vectors[name], len(graph.nodes[name]), living[name], vectors[name])
+            for name in vectors
+        }
+        trained = replace(trained, outputs=outputs, vectors=vectors)
+    for name, places in touched.items():
+        lineage = lineage.stamped(name, places, len(graph.nodes[name]))
+    for name, (places, columns) in change.written.items():
+        lineage = lineage.written(name, places, columns)
+    report = [line for line in trained.report if not line.startswith(_SINCE)] + [f"{_SINCE} {graph.census}"]
+    return replace(trained, lineage=lineage, report=report), change.notes
+
+
+def _computed(trained: Trained, places: dict[str, Ints], vectors: bool) -> dict[str, Floats]:
     from hopsage.models.induction import outputs_on  # brings PyTorch
 
-    return convolved_rows(
-        rows, partial(outputs_on, trained, graph, vectors=True), graph.adjacency, content, trained.settings
-    )
+    rows = [trained.graph.nodes[name].start + own for name, own in places.items()]
+    if not any(map(len, rows)):
+        return {name: (trained.vectors if vectors else trained.outputs)[name][:0] for name in places}
+    outputs = outputs_on(trained, trained.graph, np.concatenate(rows), vectors=vectors)
+    return dict(zip(places, np.split(outputs, np.cumsum([len(own) for own in rows[:-1]], dtype=np.int64)), strict=True))

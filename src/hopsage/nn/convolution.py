@@ -10,6 +10,7 @@ from hopsage.errors import HopsageError
 from hopsage.nn.aggregators import Pooling
 from hopsage.nn.gather import Activation, Gather
 from hopsage.nn.ops import dense, pool
+from hopsage.nn.relations import Relations, TieShape
 from hopsage.nn.starts import fresh_linear
 from hopsage.sampling.block import Block
 
@@ -44,13 +45,16 @@ class Convolution(nn.Module):
         normalize: bool = True,
         residual: bool = False,
         dtype: torch.dtype = torch.float32,
+        ties: TieShape | None = None,
     ) -> None:
         super().__init__()
         if residual and inputs != outputs:
             raise HopsageError(f"A residual layer needs as many outputs as inputs, not {outputs} and {inputs}.")
         self.inputs, self.outputs, self.dtype = inputs, outputs, dtype
         self.pooling = Pooling(aggregator, inputs, outputs, -(-outputs // 2), dtype)
-        self.linear = fresh_linear(inputs * self.pooling.beside_own + self.pooling.width, outputs)
+        self.relations = ties and Relations(ties, inputs if self.pooling.message is None else outputs, alike=not relu)
+        self.vectors_in = inputs * self.pooling.beside_own + self.pooling.width
+        self.linear = fresh_linear(self.vectors_in + (ties.width if ties else 0), outputs)
         self.activate = Activate(Activation(relu, dropout, normalize and not residual))
         self.after_sum = Activation(length=normalize * outputs**0.5) if residual else None
 
@@ -62,6 +66,7 @@ class Convolution(nn.Module):
         return self.combine(h, self.pooling.project(h), block)
 
     def combine(self, h: Gather, messages: Gather, block: Block) -> Tensor:
-        own, pooled = h.then(block.own), self.pooling(messages, block)
-        out = dense([own, pooled] if self.pooling.beside_own else [pooled], self.linear, self.dtype, self.activate())
+        own = h.then(block.own)
+        pooled = self.relations(self.pooling, messages, block) if self.relations else [self.pooling(messages, block)]
+        out = dense([own, *pooled] if self.pooling.beside_own else pooled, self.linear, self.dtype, self.activate())
         return out if self.after_sum is None else pool([own, Gather(out)], self.dtype, self.after_sum)

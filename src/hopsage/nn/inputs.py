@@ -1,7 +1,8 @@
 """What the network knows about some nodes before it looks at their neighbours."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,15 @@ from hopsage.features.schema import FeatureSchema
 from hopsage.sampling.block import Bags
 
 _CHUNK_NUMBERS = 1 << 20
+
+
+class Part(NamedTuple):
+    """Some nodes of one type, or edges of one relation."""
+
+    schema: FeatureSchema
+    columns: pa.Table
+    rows: Ints
+    """Where they go in the result, ascending."""
 
 
 @dataclass(frozen=True)
@@ -30,20 +40,33 @@ class Inputs:
     """On a logarithmic scale."""
 
     @classmethod
-    def of(cls, schema: FeatureSchema, columns: pa.Table, dtype: torch.dtype) -> Self:
-        """Nodes with no edges yet. Columns are read in chunks, so that a bf16 table never exists as fp32."""
-        count, size = len(columns), _CHUNK_NUMBERS // (schema.width + 1) + 1
-        table, tokens = torch.from_numpy(np.empty((count, schema.width * dtype.itemsize), np.uint8)), []
-        table = table.view(dtype) if table.numel() else torch.empty(count, schema.width, dtype=dtype)
-        for start in range(0, max(count, 1), size):
-            features = schema.transform(columns.slice(start, min(size, count - start)))
-            table[start : start + size] = torch.from_numpy(features.dense)
-            tokens.append(Bags(features.offsets, features.tokens, features.weights))
-        nothing = np.zeros(count, np.float32)
-        return cls(table, None, Bags.joined(tokens), np.arange(count), nothing, nothing)
+    def of(cls, parts: Sequence[Part], count: int, dtype: torch.dtype, flagged: bool = False) -> Self:
+        """Nodes with no edges yet. Each part has dense columns and tokens of its own, and a flag if `flagged`."""
+        width = sum(part.schema.width + flagged for part in parts)
+        table = torch.from_numpy(np.zeros((count, width * dtype.itemsize), np.uint8))
+        table = table.view(dtype) if table.numel() else torch.empty(count, width, dtype=dtype)
+        tokens, first_column, first_token = [Bags.nothing(1)], 0, 0
+        for schema, columns, rows in parts:
+            size = _CHUNK_NUMBERS // (schema.width + 1) + 1  # so that a bf16 table never exists as fp32
+            own = table[:, first_column : first_column + schema.width + flagged]
+            for start in range(0, len(rows), size):
+                features, at = (
+                    schema.transform(columns.slice(start, min(size, len(rows) - start))),
+                    _index(rows[start : start + size]),
+                )
+                own[at, : schema.width], own[at, schema.width :] = torch.from_numpy(features.dense).to(dtype), 1
+                tokens.append(Bags(features.offsets, features.tokens + first_token, features.weights))
+            first_column, first_token = first_column + own.shape[1], first_token + schema.vocabulary
+        order, nothing = np.zeros(count, np.int64), np.zeros(count, np.float32)
+        order[np.concatenate([part.rows for part in parts])] = 1 + np.arange(sum(len(part.rows) for part in parts))
+        return cls(table, None, Bags.joined(tokens).take(order), np.arange(count), nothing, nothing)
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    @property
+    def table_rows(self) -> Ints:
+        return np.arange(len(self)) if self.rows is None else self.rows
 
     @property
     def has_features(self) -> bool:
@@ -54,13 +77,21 @@ class Inputs:
         presence = (degrees > 0) & (self.ids >= 0)
         return replace(self, presence=presence.astype(np.float32), degrees=(np.log1p(degrees) / 4).astype(np.float32))
 
+    def timeless(self) -> Self:
+        """With nothing that later edges could change."""
+        return replace(self, presence=(self.ids >= 0).astype(np.float32), degrees=np.zeros_like(self.degrees))
+
     def take(self, nodes: Ints | None) -> Self:
         """Some nodes, or all for None."""
         if nodes is None:
             return self
+        taken = self.features_of(nodes)
+        return replace(taken, ids=self.ids[nodes], presence=self.presence[nodes], degrees=self.degrees[nodes])
+
+    def features_of(self, nodes: Ints) -> Self:
+        """`take`, for a reader of the dense features and tokens alone."""
         tokens = self.tokens.take(nodes) if len(self.tokens.places) else Bags.nothing(len(nodes))
-        rows = nodes if self.rows is None else self.rows[nodes]
-        return type(self)(self.table, rows, tokens, self.ids[nodes], self.presence[nodes], self.degrees[nodes])
+        return replace(self, rows=nodes if self.rows is None else self.rows[nodes], tokens=tokens)
 
     def dropped(self, ids: float, tokens: float, random: np.random.Generator) -> Self:
         """With some shares of the id vectors and of the tokens left out, and the rest scaled to make up for them."""
@@ -71,3 +102,9 @@ class Inputs:
             bags = bags.where(random.random(len(bags.places), np.float32) >= tokens)
             bags = replace(bags, weights=bags.weights / np.float32(1 - tokens))
         return replace(self, presence=presence, tokens=bags)
+
+
+def _index(ascending: Ints) -> slice | Tensor:
+    """A run of rows is written much faster as a slice."""
+    first, last = int(ascending[0]), int(ascending[-1])
+    return slice(first, last + 1) if last - first == len(ascending) - 1 else torch.from_numpy(ascending)

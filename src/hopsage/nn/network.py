@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
-from hopsage.arrays import Mask
+from hopsage.arrays import Mask, State
 from hopsage.nn.convolution import Convolution
 from hopsage.nn.diffusion import Diffusion
 from hopsage.nn.encoder import Encoder, raw_numbers
 from hopsage.nn.gather import NOTHING, Activation, Gather
 from hopsage.nn.inputs import Inputs
 from hopsage.nn.ops import dense, pool
+from hopsage.nn.relations import TieShape
 from hopsage.nn.runtime import dtype_for, seeded
 from hopsage.nn.starts import fresh_linear, pass_through
 from hopsage.sampling.block import Block
@@ -31,6 +33,14 @@ class Shape:
     classes: int = 0
     deep_head: bool = False
     """Whether the plain form ends with PinSage's two dense layers."""
+    bare: bool = False
+    """Whether some nodes need id vectors although others have features."""
+    ties: TieShape | None = None
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        ties: State = {"ties": state.get("ties") and TieShape(**state["ties"])}
+        return cls(**state | ties)
 
 
 class Network(nn.Module):
@@ -51,7 +61,7 @@ class Network(nn.Module):
             self.encoder = _encoder(shape, settings, self.dtype)
             # Vectors that came straight from a ReLU could never point away from each other.
             self.layers = [
-                _layer(hidden if at or self.encoder else shape.numbers, relu, settings, self.dtype)
+                _layer(hidden if at or self.encoder else shape.numbers, relu, shape.ties, settings, self.dtype)
                 for at, relu in enumerate(at < depth - 1 or deep_head or shape.classes > 0 for at in range(depth))
             ]
             self.convolutions = nn.ModuleList(self.layers)
@@ -88,7 +98,7 @@ class Network(nn.Module):
 
 
 def _encoder(shape: Shape, settings: Settings, dtype: torch.dtype) -> Encoder | None:
-    form, ids = settings.form, shape.nodes if settings.id_vectors or not (shape.numbers or shape.tokens) else 0
+    form, ids = settings.form, shape.nodes * (settings.id_vectors or shape.bare or not (shape.numbers or shape.tokens))
     if form == "plain" and settings.fanouts and not (ids or shape.tokens):
         return None
     activation = {
@@ -98,7 +108,9 @@ def _encoder(shape: Shape, settings: Settings, dtype: torch.dtype) -> Encoder | 
     return Encoder(shape.numbers, shape.tokens, ids, settings.hidden, form == "residual" or ids > 0, activation, dtype)
 
 
-def _layer(inputs: int, relu: bool, settings: Settings, dtype: torch.dtype) -> Convolution | Diffusion:
+def _layer(
+    inputs: int, relu: bool, ties: TieShape | None, settings: Settings, dtype: torch.dtype
+) -> Convolution | Diffusion:
     if settings.form == "diffusion":
         return Diffusion(inputs, settings.aggregator, dtype)
     linear, residual = settings.form == "linear", settings.form == "residual"
@@ -110,7 +122,8 @@ def _layer(inputs: int, relu: bool, settings: Settings, dtype: torch.dtype) -> C
         dropout=settings.dropout,
         residual=residual,
         dtype=dtype,
+        ties=ties,
     )
     if linear:
-        pass_through(layer.linear)
+        pass_through(layer.linear, layer.vectors_in)
     return layer

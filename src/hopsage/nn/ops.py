@@ -1,4 +1,4 @@
-"""The three operations that every layer is made of, each in its plain PyTorch form.
+"""The four operations that every layer is made of, each in its plain PyTorch form.
 
 On the CPU they hand over to `fused`, which computes the same numbers several times faster.
 """
@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hopsage.nn import fused, fused_max
+from hopsage.arrays import Ints
+from hopsage.nn import fused, fused_gates, fused_max
 from hopsage.nn.gather import NOTHING, Activation, Gather
 
 
@@ -28,6 +29,11 @@ def maximum(gather: Gather) -> Tensor:
     return (fused_max.maximum if gather.table.is_cpu else plain_maximum)(gather)
 
 
+def gated(gather: Gather, sides: Ints, gates: Tensor) -> Tensor:
+    """A gather's sums, with each pick's row also multiplied by the row of `gates` that `sides` names for it."""
+    return (fused_gates.gated if gather.table.is_cpu else plain_gated)(gather, sides, gates)
+
+
 def plain_pool(gathers: Sequence[Gather], dtype: torch.dtype, activation: Activation) -> Tensor:
     return _activated(torch.stack([_bag_sums(gather).to(dtype) for gather in gathers]).sum(0), activation)
 
@@ -39,6 +45,11 @@ def plain_dense(gathers: Sequence[Gather], linear: nn.Linear, dtype: torch.dtype
 
 def plain_maximum(gather: Gather) -> Tensor:
     return functional.embedding_bag(*_lookup(gather), mode="max", include_last_offset=True)
+
+
+def plain_gated(gather: Gather, sides: Ints, gates: Tensor) -> Tensor:
+    parts = [_bag_sums(Gather(gather.table, gather.picks.where(sides == side))) for side in range(len(gates))]
+    return (torch.stack(parts) * gates[:, None]).sum(0).to(gather.table.dtype)
 
 
 def _activated(out: Tensor, activation: Activation) -> Tensor:

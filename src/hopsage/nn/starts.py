@@ -12,7 +12,7 @@ def fresh_linear(inputs: int, outputs: int) -> nn.Linear:
     return linear
 
 
-def pass_through(linear: nn.Linear) -> None:
-    """Start a convolution as a node's own vector plus half of its neighbours'."""
+def pass_through(linear: nn.Linear, columns: int) -> None:
+    """Start a convolution as a node's own vector plus half of its neighbours', which are its first `columns`."""
     identity = torch.eye(linear.out_features)
-    linear.weight.data = torch.cat([identity, identity / 2], 1)[:, : linear.in_features].contiguous()
+    linear.weight.data.zero_()[:, :columns] = torch.cat([identity, identity / 2], 1)[:, :columns]

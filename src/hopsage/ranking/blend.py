@@ -13,7 +13,6 @@ from hopsage.ranking.scorer import Scorer
 from hopsage.ranking.signals import Evidence
 from hopsage.sampling.block import Bags
 from hopsage.search.allowed import Allowed
-from hopsage.search.exact import top_k
 from hopsage.search.heaps import Heaps
 
 NEAREST, WALKED = 100, 100
@@ -33,7 +32,7 @@ def blend(known: Knowledge, scorer: Scorer, queries: Queries, k: int, allowed: A
 
 def nearest(known: Knowledge, queries: Queries, count: int, allowed: Allowed) -> Ints:
     """[queries, count], with -1 where there are too few. A lone item is taken as a history, to find what follows."""
-    found = top_k(user_vectors(known.weighed(queries), known.vectors, known.taste), known.vectors, count, allowed)
+    found = known.nearest(user_vectors(known.weighed(queries), known.vectors, known.taste), count, allowed)
     items = np.full((len(found), count), -1)
     items[found.owners, found.ranks] = found.places
     return items

@@ -10,6 +10,7 @@ import pyarrow as pa
 from hopsage.arrays import Floats, Ints, Mask, State
 from hopsage.features.column_types import DenseEncoder
 from hopsage.features.schema import FeatureSchema
+from hopsage.growth import appended
 from hopsage.ranking.links import cosines
 from hopsage.ranking.queries import pooled, unit
 from hopsage.sampling.block import Bags
@@ -27,6 +28,8 @@ class Content:
     dense: Floats
     tokens: Bags
     vocabulary: int
+    bags: Ints | None = None
+    """Each row's bag of `tokens`, once some rows have been given new ones. None: its own number."""
 
     @classmethod
     def of(cls, schema: FeatureSchema, columns: pa.Table) -> Self:
@@ -48,18 +51,37 @@ class Content:
     def __bool__(self) -> bool:
         return bool(self.dense.shape[1] or self.vocabulary)
 
-    def take(self, rows: Ints) -> Self:
-        return replace(self, dense=self.dense[rows], tokens=self.tokens.take(rows))
+    def bags_of(self, rows: Ints) -> Ints:
+        return rows if self.bags is None else self.bags[rows]
 
-    def followed_by(self, more: "Content") -> Self:
-        return replace(self, dense=np.vstack([self.dense, more.dense]), tokens=Bags.joined([self.tokens, more.tokens]))
+    def tokens_of(self, rows: Ints) -> Bags:
+        return self.tokens.take(self.bags_of(rows))
+
+    def take(self, rows: Ints) -> Self:
+        return type(self)(self.dense[rows], self.tokens_of(rows), self.vocabulary)
+
+    def written(self, rows: Ints, fresh: "Content") -> Self:
+        """With `fresh` at the ascending `rows`, of which those past the end are the next. `dense` changes in place."""
+        if not len(rows):
+            return self
+        old, count, tokens, bags = rows < len(self.dense), len(self.dense), self.tokens, self.bags
+        dense, numbers = appended(self.dense, fresh.dense[~old]), len(tokens) + np.arange(len(rows))
+        dense[rows[old]] = fresh.dense[old]
+        if old.any():
+            bags = np.arange(count) if bags is None else bags.copy()
+            bags[rows[old]] = numbers[old]
+        offsets = appended(tokens.offsets, tokens.offsets[-1] + fresh.tokens.offsets[1:])
+        tokens = Bags(
+            offsets, appended(tokens.places, fresh.tokens.places), appended(tokens.weights, fresh.tokens.weights)
+        )
+        return type(self)(dense, tokens, self.vocabulary, None if bags is None else appended(bags, numbers[~old]))
 
     def describes(self, rows: Ints) -> Mask:
-        return np.asarray(self.dense[rows].any(1) | (self.tokens.offsets[rows + 1] > self.tokens.offsets[rows]))
+        return np.asarray(self.dense[rows].any(1) | (self.tokens_of(rows).sizes > 0))
 
     def cosines(self, first: Ints, second: Ints) -> Floats:
         """Of pairs of rows."""
-        ours, theirs = self.tokens.take(first), self.tokens.take(second)
+        ours, theirs = self.tokens_of(first), self.tokens_of(second)
         keys = [bags.owners * self.vocabulary + bags.places for bags in (ours, theirs)]
         _, here, there = np.intersect1d(keys[0], keys[1], assume_unique=True, return_indices=True)
         shared = np.bincount(ours.owners[here], ours.weights[here] * theirs.weights[there], len(first))
@@ -70,7 +92,7 @@ class Content:
 
         def sparse_part(lo: int, hi: int) -> Callable[[Ints], Floats]:
             some = histories.take(np.arange(lo, hi))
-            words = self.tokens.take(some.places)
+            words = self.tokens_of(some.places)
             used, picks = np.unique(words.places, return_inverse=True)
             # Tokens that no query has share the table's first row, which stays zero and in the cache.
             table, place_of = np.zeros((len(used) + 1, hi - lo), np.float32), np.zeros(self.vocabulary, np.int64)
@@ -78,7 +100,7 @@ class Content:
             np.add.at(table, (1 + picks, some.owners[words.owners]), words.weights * some.weights[words.owners])
 
             def gains(rows: Ints) -> Floats:
-                theirs = self.tokens.take(rows)
+                theirs = self.tokens_of(rows)
                 return pooled(replace(theirs, places=place_of[theirs.places]), table)
 
             return gains
@@ -91,12 +113,15 @@ class Content:
         random = np.random.default_rng(0)
         tall = random.standard_normal((max(self.dense.shape[1], width), width), np.float32)
         turn = np.linalg.qr(tall)[0][: self.dense.shape[1]] * np.float32(len(tall) ** 0.5)
-        vectors = self.dense @ turn + pooled(self.tokens, random.standard_normal((self.vocabulary, width), np.float32))
+        vectors = self.dense @ turn + pooled(
+            self.tokens_of(np.arange(len(self.dense))), random.standard_normal((self.vocabulary, width), np.float32)
+        )
         vectors[~vectors.any(1), 0] = 1
         return unit(vectors)
 
     def state(self) -> State:
-        return vars(self) | {"tokens": vars(self.tokens)}
+        tokens = self.tokens if self.bags is None else self.tokens.take(self.bags)
+        return {"dense": self.dense, "tokens": vars(tokens), "vocabulary": self.vocabulary}
 
     @classmethod
     def from_state(cls, state: State) -> Self:

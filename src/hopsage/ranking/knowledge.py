@@ -1,18 +1,23 @@
 """All that lists are made from, and the queries that are put to it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from hopsage.adjacency.edges import Edges
 from hopsage.adjacency.lists import Adjacency
-from hopsage.arrays import Floats, Ints, State
+from hopsage.arrays import Floats, Ints, Mask, State
 from hopsage.kernels.times import time_at
 from hopsage.ranking.content import Content
+from hopsage.ranking.late import lenders_of
 from hopsage.ranking.queries import user_vectors
 from hopsage.sampling.block import Bags
+from hopsage.sampling.events import Events
 from hopsage.sampling.histories import Histories, by_recency, merge_repeats
+from hopsage.search.allowed import Allowed
+from hopsage.search.index import Index
 
 _MOMENTS = 1001
 
@@ -23,56 +28,100 @@ class Queries:
     """Distinct items, oldest first, with their strengths as weights."""
     times: Ints
     """When each query stands, if the graph has times."""
+    seen: Bags
+    """The items that its asker counts as having already."""
     related: bool = False
     """Whether each is one item that related ones are wanted for, and not a history."""
+    profiles: Floats | None = None
+    """[queries, width]: what the askers' features say, or zeros."""
 
     def __len__(self) -> int:
         return len(self.items)
 
     def take(self, some: Ints) -> Self:
-        return type(self)(self.items.take(some), self.times[some], self.related)
+        profiles = None if self.profiles is None else self.profiles[some]
+        return type(self)(self.items.take(some), self.times[some], self.seen.take(some), self.related, profiles)
+
+    def beside(self, more: Bags) -> Self:
+        return replace(self, items=self.items.beside(more), seen=self.seen.beside(more))
 
 
 @dataclass(frozen=True)
 class Knowledge:
     edges: Edges
     adjacency: Adjacency
-    """Items come first, then users."""
+    """Items come first."""
+    users: range
+    """Their rows."""
+    events: Events
     vectors: Floats
     """[items, width], of length 1."""
     taste: Floats | None
     content: Content
-    users_of: Ints
-    """The number of users who have each item."""
+    counts: Ints
+    """[items, 2]: the users who have each item, and those who have it by a target event."""
     moments: Ints
     """Even quantiles of the edges' times, by which a span of time becomes a share of all interactions."""
     highest_degree: int
+    lenders: Mask
+    """The items that others take as neighbours by their features."""
+    index: Index
 
     @classmethod
-    def of(cls, edges: Edges, adjacency: Adjacency, vectors: Floats, taste: Floats | None, content: Content) -> Self:
-        items, moments = len(vectors), np.empty(0, np.int64)
-        held = Histories.of(edges, adjacency, np.arange(items, len(adjacency)), latest=True).items.places
-        if edges.time is not None:
-            times = np.sort(edges.time[:: 1 + len(edges) // 10**6])
-            moments = times[np.linspace(0, len(times) - 1, _MOMENTS, dtype=np.int64)]
-        users_of, highest = np.bincount(held, minlength=items), int(adjacency.degrees(np.arange(items)).max())
-        return cls(edges, adjacency, vectors, taste, content, users_of, moments, highest)
+    def of(
+        cls,
+        edges: Edges,
+        adjacency: Adjacency,
+        events: Events,
+        vectors: Floats,
+        taste: Floats | None,
+        content: Content,
+        index: Index | None = None,
+    ) -> Self:
+        """For a graph with no spare rows."""
+        items, users = len(vectors), range(len(vectors), len(adjacency))
+        counts, degrees = np.zeros((items, 2), np.int64), adjacency.degrees(np.arange(items))
+        for start in range(users.start, users.stop, 1 << 18):
+            count_users(counts, edges, adjacency, events, np.arange(start, min(start + (1 << 18), users.stop)), 1)
+        learned = vectors, taste, content, counts, moments_of(edges, 10**6), int(degrees.max()), lenders_of(degrees)
+        return cls(edges, adjacency, users, events, *learned, index or Index.build(vectors, "exact"))
+
+    @property
+    def users_of(self) -> Ints:
+        return self.counts[:, 0]
+
+    @property
+    def demand(self) -> Ints:
+        return self.counts[:, 1]
+
+    @cached_property
+    def popularity(self) -> Floats:
+        """The share of users who have each item by a target event."""
+        return np.divide(self.demand, max(len(self.users), 1), dtype=np.float32)
 
     def of_users(self, rows: Ints) -> Queries:
         """As of their last interaction. A row of -1, an unknown user, has no history."""
-        items = Histories.of(self.edges, self.adjacency, rows[rows >= 0], latest=True).items
-        return Queries(items.placed(np.flatnonzero(rows >= 0), len(rows)), self._times(rows, 1))
+        histories = Histories.of(self.edges, self.adjacency, rows[rows >= 0], self.events, latest=True)
+        items, seen = (
+            bags.placed(np.flatnonzero(rows >= 0), len(rows))
+            for bags in (histories.items, histories.only(histories.seen))
+        )
+        return Queries(items, self._times(rows, 1), seen)
 
     def of_visitor(self, history: Ints) -> Queries:
         """As of the latest interaction of anyone."""
         merged, *_ = merge_repeats(
             Bags.sized(np.array([len(history)]), history, np.ones(len(history), np.float32)), latest=True
         )
-        return Queries(merged, self._times(np.array([-1]), 1))
+        return Queries(merged, self._times(np.array([-1]), 1), merged)
 
     def of_items(self, rows: Ints) -> Queries:
         """As of the middle one of their interactions."""
-        return Queries(Bags.each(rows), self._times(rows, 0.5), related=True)
+        return Queries(Bags.each(rows), self._times(rows, 0.5), Bags.each(rows), related=True)
+
+    def banned(self, queries: Queries, include_seen: bool | None = None) -> Bags:
+        again = self.events.repeats if include_seen is None else include_seen
+        return Bags.nothing(len(queries)) if again and not queries.related else queries.seen
 
     def weighed(self, queries: Queries) -> Bags:
         return queries.items if self.edges.time is None else by_recency(queries.items)
@@ -82,17 +131,38 @@ class Knowledge:
             return self.vectors[queries.items.places]
         return user_vectors(self.weighed(queries), self.vectors, self.taste)
 
+    def nearest(self, probes: Floats, k: int, allowed: Allowed) -> Bags:
+        return self.index.search(probes, self.vectors, k, allowed)
+
     def state(self) -> State:
         """All but the graph and the vectors, which every model keeps."""
-        own = {name: getattr(self, name) for name in ("taste", "users_of", "moments", "highest_degree")}
-        return own | {"content": self.content.state()}
+        own = {name: getattr(self, name) for name in ("taste", "counts", "moments", "highest_degree", "lenders")}
+        return own | {"content": self.content.state(), "events": vars(self.events), "index": self.index.state()}
 
     @classmethod
     def from_state(cls, state: State, edges: Edges, adjacency: Adjacency, vectors: Floats) -> Self:
-        parts: State = {"content": Content.from_state(state["content"])}
-        return cls(edges, adjacency, vectors, **state | parts)
+        parts: State = {
+            "content": Content.from_state(state["content"]),
+            "events": Events(**state["events"]),
+            "index": Index.from_state(state["index"]),
+        }
+        return cls(edges, adjacency, range(len(vectors), len(adjacency)), vectors=vectors, **state | parts)
 
     def _times(self, rows: Ints, share: float) -> Ints:
         if self.edges.time is None:
             return np.zeros(len(rows), np.int64)
         return time_at(self.adjacency.links, self.edges.time, rows, float(share), self.moments[-1])
+
+
+def count_users(counts: Ints, edges: Edges, adjacency: Adjacency, events: Events, users: Ints, step: int) -> None:
+    """Add `step` to `counts` for each item of each of `users`."""
+    histories = Histories.of(edges, adjacency, users, events, latest=True)
+    for column, items in enumerate((histories.items, histories.only(histories.wanted))):
+        np.add.at(counts[:, column], items.places, step)
+
+
+def moments_of(edges: Edges, sample: int) -> Ints:
+    if edges.time is None or not len(edges):
+        return np.empty(0, np.int64)
+    times = np.sort(edges.time[:: 1 + len(edges) // sample])
+    return times[np.linspace(0, len(times) - 1, _MOMENTS, dtype=np.int64)]

@@ -7,7 +7,6 @@ neighbours through their features as well as their users, so it also reaches ite
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
@@ -36,14 +35,7 @@ class Kin:
 
     walks: Sampler
     content: Content
-    lenders: Mask
-
-    @classmethod
-    def of(cls, adjacency: Adjacency, content: Content, settings: Settings) -> Self:
-        degrees = adjacency.degrees(np.arange(len(content.dense)))
-        lenders = np.zeros(len(degrees), np.bool_)
-        lenders[np.argsort(-degrees, kind="stable")[:_LENDERS]] = True
-        return cls(sampler_for(settings, stride=2), content, lenders & (degrees > 0))
+    lenders: Eligible
 
     def __call__(self, adjacency: Adjacency, rows: Ints, fanout: int, key: int) -> Bags:
         walked = self.walks(adjacency, rows, fanout, key)
@@ -51,14 +43,21 @@ class Kin:
         walked = _weighed(walked, closeness, np.full(len(rows), _WALKED))
         if not self.content:
             return walked
-        alike = self.content.nearest(Bags.each(rows), fanout, Allowed(Bags.each(rows), Eligible(self.lenders)))
+        alike = self.content.nearest(Bags.each(rows), fanout, Allowed(Bags.each(rows), self.lenders))
         totals = _ALIKE + _ALIKE_IF_NEW / (1 + adjacency.degrees(rows)) ** 2
         return walked.beside(_weighed(alike, alike.weights**3, totals))
 
 
-def neighborhoods_for(adjacency: Adjacency, content: Content, settings: Settings) -> Neighborhoods:
+def lenders_of(degrees: Ints) -> Mask:
+    lenders = np.zeros(len(degrees), np.bool_)
+    lenders[np.argsort(-degrees, kind="stable")[:_LENDERS]] = True
+    return np.asarray(lenders & (degrees > 0))
+
+
+def neighborhoods_for(adjacency: Adjacency, content: Content, lenders: Mask, settings: Settings) -> Neighborhoods:
     """Those that a recommender's vectors are pooled from, in any form."""
-    sampler = Kin.of(adjacency, content, settings) if settings.form == "late" else sampler_for(settings, stride=2)
+    walks = sampler_for(settings, stride=2)
+    sampler = Kin(walks, content, Eligible(lenders)) if settings.form == "late" else walks
     return Neighborhoods(adjacency, sampler, settings.fanouts, final_key(settings))
 
 
@@ -66,7 +65,9 @@ def convolved(vectors: Floats, adjacency: Adjacency, content: Content, settings:
     """Every item's, from the network's. In other forms the network has done the layers itself."""
     if settings.form != "late":
         return vectors
-    neighborhoods = neighborhoods_for(adjacency, content, settings)
+    neighborhoods = neighborhoods_for(
+        adjacency, content, lenders_of(adjacency.degrees(np.arange(len(vectors)))), settings
+    )
     for hop in reversed(range(len(settings.fanouts))):
         before, vectors = vectors, np.empty_like(vectors)
         for rows in np.array_split(np.arange(len(vectors)), 1 + len(vectors) // _CHUNK):
@@ -74,17 +75,25 @@ def convolved(vectors: Floats, adjacency: Adjacency, content: Content, settings:
     return vectors
 
 
-def convolved_rows(
-    rows: Ints, vectors_of: Callable[[Ints], Floats], adjacency: Adjacency, content: Content, settings: Settings
-) -> Floats:
+def convolved_rows(rows: Ints, vectors_of: Callable[[Ints], Floats], neighborhoods: Neighborhoods) -> Floats:
     """The same for some rows, from the network's vectors of their neighbourhoods alone."""
-    blocks = neighborhoods_for(adjacency, content, settings).blocks(rows) if settings.form == "late" else []
+    blocks = neighborhoods.blocks(rows) if isinstance(neighborhoods.sampler, Kin) else []
     sources = sources_of(blocks, rows)
     assert sources is not None
     vectors = vectors_of(sources)
     for block in blocks:
         vectors = _layer(vectors, block)
     return vectors
+
+
+def finished(
+    own: Floats, taste: Floats | None, adjacency: Adjacency, content: Content, settings: Settings
+) -> tuple[Floats, Floats | None]:
+    """The vectors and the taste to serve with, from the network's."""
+    after = convolved(own, adjacency, content, settings)
+    if taste is None or after is own:
+        return after, taste
+    return after, adjusted_taste(taste, own, after, adjacency.degrees(np.arange(len(own))))
 
 
 def adjusted_taste(taste: Floats, before: Floats, after: Floats, degrees: Ints) -> Floats:

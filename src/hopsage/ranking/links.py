@@ -9,8 +9,10 @@ from hopsage.adjacency.lists import Adjacency
 from hopsage.arrays import Array, Floats, Ints, Mask
 from hopsage.kernels.overlaps import overlaps
 from hopsage.kernels.threads import spread
+from hopsage.ranking.logistic import fit_logistic, logistic
 from hopsage.ranking.queries import user_vectors
 from hopsage.sampling.block import Bags
+from hopsage.sampling.scope import Scope
 
 _CHUNK = 1 << 12
 _PRIOR = np.array([-2, 6, 2, 0, 0, 0, 0, 0, 0], np.float64)
@@ -19,18 +21,22 @@ _PRIOR = np.array([-2, 6, 2, 0, 0, 0, 0, 0, 0], np.float64)
 
 @dataclass(frozen=True)
 class LinkTrial:
-    """Held-out links, and as many random pairs that no edge joins."""
+    """Held-out links, and as many random pairs of the same types that no edge joins."""
 
+    relation: Ints
     source: Ints
     target: Ints
     linked: Mask
 
     @classmethod
-    def of(cls, adjacency: Adjacency, source: Ints, target: Ints, random: np.random.Generator) -> Self:
-        first, second = random.integers(len(adjacency), size=(2, len(source)))
+    def of(
+        cls, adjacency: Adjacency, scope: Scope, links: tuple[Ints, Ints, Ints], random: np.random.Generator
+    ) -> Self:
+        relation, source, target = links
+        first, second = scope.others_like(source, random), scope.others_like(target, random)
         apart = (first != second) & (shared_by(adjacency, first, second)[:, 0] == 0)
         linked = np.arange(len(source) + apart.sum()) < len(source)
-        return cls(np.r_[source, first[apart]], np.r_[target, second[apart]], linked)
+        return cls(np.r_[relation, relation[apart]], np.r_[source, first[apart]], np.r_[target, second[apart]], linked)
 
     def __bool__(self) -> bool:
         return bool(self.linked.any() and not self.linked.all())
@@ -51,28 +57,25 @@ def cosines(vectors: Floats, taste: Floats | None, source: Ints, target: Ints) -
     return out
 
 
-def signals(adjacency: Adjacency, cosine: Floats, source: Ints, target: Ints) -> Floats:
+def affinities(vectors: Floats, taste: Floats | None, source: Ints, target: Ints, *, symmetric: bool) -> Floats:
+    """Cosines, which for a `symmetric` relation are the same from both ends."""
+    forward = cosines(vectors, taste, source, target)
+    return (forward + cosines(vectors, taste, target, source)) / 2 if symmetric and taste is not None else forward
+
+
+def signals(adjacency: Adjacency, cosine: Floats, source: Ints, target: Ints, *, symmetric: bool) -> Floats:
     """[pairs, signals]. A cosine says less about a node with few edges, so it is also given by degree."""
     _, adamic_adar, allocation = shared_by(adjacency, source, target).T
     first, second = (np.log1p(adjacency.degrees(end)) for end in (source, target))
-    if not adjacency.directed:
+    if symmetric:
         first, second = np.minimum(first, second), np.maximum(first, second)
     columns = np.log1p(adamic_adar), np.sqrt(allocation), first, second, first * second, cosine * first, cosine * second
     return np.stack([np.ones_like(cosine), cosine, *columns], axis=1, dtype=np.float32)
 
 
 def fit_weights(found: Floats, linked: Mask) -> Array:
-    """Logistic regression by damped Newton steps, drawn towards the prior."""
-    weights, found64 = _PRIOR.copy(), found.astype(np.float64)
-    for _ in range(50):
-        chances = 0.5 + 0.5 * np.tanh(found64 @ weights / 2)
-        slope = found64.T @ (chances - linked) + 0.5 * (weights - _PRIOR)
-        bend = (found64.T * (chances * (1 - chances))) @ found64 + 0.5 * np.eye(len(weights))
-        step = np.linalg.solve(bend, slope)
-        weights -= step / max(1.0, float(np.linalg.norm(step)))
-    return weights
+    return fit_logistic(found, linked, _PRIOR)
 
 
 def link_scores(found: Floats, weights: Array) -> Array:
-    """From 0 to 1. They are float64, so that strong links do not all round to 1."""
-    return np.asarray(1 / (1 + np.exp(-(found @ weights).clip(-500, 500))))
+    return logistic(found @ weights)

@@ -1,14 +1,20 @@
-"""The ways to make lists. Whatever a method leaves short is filled with popular items."""
+"""The ways to make lists. Whatever a method leaves short is filled by the user's profile, or with popular items."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
 
 import numpy as np
 
-from hopsage.arrays import Ints, Mask
+from hopsage.adjacency.edges import Edges
+from hopsage.adjacency.lists import Adjacency
+from hopsage.arrays import Floats, Ints, Mask, State
 from hopsage.ranking.blend import blend
+from hopsage.ranking.caps import Cap, continued
 from hopsage.ranking.knowledge import Knowledge, Queries
 from hopsage.ranking.pixie import pixie
+from hopsage.ranking.profile import Profile
 from hopsage.ranking.scorer import Scorer
 from hopsage.sampling.block import Bags
 from hopsage.search.allowed import Allowed, Eligible
@@ -21,9 +27,10 @@ class Request:
 
     k: int
     method: str
-    eligible: Mask | None = None
-    """For each item. None for all."""
-    include_seen: bool = False
+    eligible: Eligible | None = None
+    include_seen: bool | None = None
+    """None: only if the model predicts repeats."""
+    cap: Cap | None = None
 
 
 @dataclass(frozen=True)
@@ -41,25 +48,48 @@ class Ranker:
     related: Scorer
     key: int
     """Of Pixie's walks."""
+    profile: Profile | None = None
 
     def lists(self, queries: Queries, request: Request) -> Lists:
-        k, eligible = min(request.k, len(self.known.vectors)), request.eligible
-        banned = Bags.nothing(len(queries)) if request.include_seen and not queries.related else queries.items
-        allowed = Allowed(banned, None if eligible is None else Eligible(eligible))
-        asking, found = np.flatnonzero(self._informative(queries, request.method)), Bags.nothing(len(queries))
-        if len(asking):
-            some = METHODS[request.method](self, queries.take(asking), k, allowed.take(asking))
-            found = some.placed(asking, len(queries))
-        items = found
-        if len(short := np.flatnonzero(found.sizes < k)):
-            more = _popular(self, queries.take(short), k, allowed.take(short).but_not(found.take(short)))
-            items = found.beside(more.placed(short, len(queries)))
-            items = items.where(items.ranks < k)
-        own = items.ranks < np.repeat(found.sizes, items.sizes)
-        return Lists(items, np.where(own, *map(list(METHODS).index, (request.method, "popular"))))
+        k, sources = min(request.k, len(self.known.vectors)), np.empty(0, np.int64)
+        allowed = Allowed(self.known.banned(queries, request.include_seen), request.eligible)
+        items = Bags.nothing(len(queries))
+        for method in dict.fromkeys([request.method, "profile", "popular"]):
+            if not len(asking := np.flatnonzero((items.sizes < k) & self._informative(queries, method))):
+                continue
+            if len(asking) == len(queries) and not len(items.places) and request.cap is None:
+                more = METHODS[method](self, queries, k, allowed)
+            else:
+                more = continued(items, asking, k, partial(self._search, method, queries), allowed, request.cap)
+            sources = np.insert(sources, np.repeat(items.offsets[1:], more.sizes), list(METHODS).index(method))
+            items = items.beside(more) if len(items.places) else more
+            if len(items.places) == k * len(queries):
+                break
+        return Lists(items, sources)
+
+    def state(self) -> State:
+        parts = {
+            "for_you": vars(self.for_you),
+            "related": vars(self.related),
+            "profile": self.profile and vars(self.profile),
+        }
+        return parts | {"known": self.known.state(), "key": self.key}
+
+    @classmethod
+    def from_state(cls, state: State, edges: Edges, adjacency: Adjacency, vectors: Floats) -> Self:
+        known, profile = Knowledge.from_state(state["known"], edges, adjacency, vectors), state["profile"]
+        return cls(
+            known, Scorer(**state["for_you"]), Scorer(**state["related"]), state["key"], profile and Profile(**profile)
+        )
+
+    def _search(self, method: str, queries: Queries, some: Ints, k: int, allowed: Allowed) -> Bags:
+        return METHODS[method](self, queries.take(some), k, allowed)
 
     def _informative(self, queries: Queries, method: str) -> Mask:
         items = queries.items
+        if method in ("popular", "profile"):
+            known = queries.profiles is not None and queries.profiles.any(1)
+            return np.asarray(np.full(len(queries), method == "popular") | known)
         return (items.where(self.known.content.describes(items.places)) if method == "content" else items).sizes > 0
 
 
@@ -68,7 +98,7 @@ def _blend(ranker: Ranker, queries: Queries, k: int, allowed: Allowed) -> Bags:
 
 
 def _embedding(ranker: Ranker, queries: Queries, k: int, allowed: Allowed) -> Bags:
-    return top_k(ranker.known.query_vectors(queries), ranker.known.vectors, k, allowed)
+    return ranker.known.nearest(ranker.known.query_vectors(queries), k, allowed)
 
 
 def _walk(ranker: Ranker, queries: Queries, k: int, allowed: Allowed) -> Bags:
@@ -82,9 +112,19 @@ def _content(ranker: Ranker, queries: Queries, k: int, allowed: Allowed) -> Bags
 
 
 def _popular(ranker: Ranker, queries: Queries, k: int, allowed: Allowed) -> Bags:
-    known = ranker.known
-    shares = np.divide(known.users_of, max(len(known.adjacency) - len(known.vectors), 1), dtype=np.float32)
-    return top_k(np.ones((len(queries), 1), np.float32), shares[:, None], k, allowed)
+    return top_k(np.ones((len(queries), 1), np.float32), ranker.known.popularity[:, None], k, allowed)
+
+
+def _profile(ranker: Ranker, queries: Queries, k: int, allowed: Allowed) -> Bags:
+    """The logarithm of how many users would have an item if all were like this one."""
+    assert queries.profiles is not None
+    known, shrink = ranker.known, np.float32(2**-5)  # the search expects scores of about 1
+
+    def popularity(lo: int, hi: int) -> Callable[[Ints], Floats]:
+        return lambda rows: np.repeat(shrink * np.log(known.demand[rows, None] + 0.5, dtype=np.float32), hi - lo, 1)
+
+    found = top_k(queries.profiles * shrink, known.vectors, k, allowed, popularity)
+    return replace(found, weights=found.weights / shrink)
 
 
 METHODS: dict[str, Callable[[Ranker, Queries, int, Allowed], Bags]] = {
@@ -93,4 +133,5 @@ METHODS: dict[str, Callable[[Ranker, Queries, int, Allowed], Bags]] = {
     "walk": _walk,
     "content": _content,
     "popular": _popular,
+    "profile": _profile,
 }

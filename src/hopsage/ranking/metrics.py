@@ -6,15 +6,9 @@ from hopsage.arrays import Array, Mask
 from hopsage.sampling.block import Bags
 
 
-def hits_in(lists: Bags, truth: Bags) -> Mask:
-    """Whether each pick of `lists` is among its list's right answers."""
-    size = 1 + max(lists.places.max(initial=0), truth.places.max(initial=0))
-    return np.isin(lists.owners * size + lists.places, truth.owners * size + truth.places)
-
-
 def ndcgs(lists: Bags, truth: Bags, k: int) -> Array:
     """For each list, of up to `k` places. Each must have at least one right answer."""
-    hits, depth = hits_in(lists, truth), min(k, max(lists.sizes.max(), truth.sizes.max()))
+    hits, depth = lists.within(truth), min(k, max(lists.sizes.max(), truth.sizes.max()))
     discounts = 1 / np.log2(np.arange(depth) + 2)
     gains = np.bincount(lists.owners[hits], discounts[lists.ranks[hits]], len(lists))
     return np.asarray(gains / np.cumsum(discounts)[np.minimum(truth.sizes, depth) - 1])
@@ -29,3 +23,10 @@ def auc(scores: Array, positive: Mask) -> float:
     negatives, positives = np.sort(scores[~positive]), scores[positive]
     beaten = np.searchsorted(negatives, positives, "left") + np.searchsorted(negatives, positives, "right")
     return float(beaten.sum() / (2 * len(negatives) * len(positives))) if 0 < len(positives) < len(scores) else 0.5
+
+
+def average_precision(scores: Array, positive: Mask, negative_weight: float = 1) -> float:
+    """The mean precision at each positive. Equal scores share a threshold. A sampled negative may stand for several."""
+    negatives, positives = np.sort(scores[~positive]), np.sort(scores[positive])
+    found, wrong = (len(ranked) - np.searchsorted(ranked, positives) for ranked in (positives, negatives))
+    return float(np.mean(found / (found + negative_weight * wrong))) if len(positives) else 0.0

@@ -16,6 +16,7 @@ from hopsage.kernels.trails import TRAILS, follow_trails
 from hopsage.ranking.knowledge import Knowledge, Queries
 from hopsage.ranking.queries import pooled, user_vectors
 from hopsage.sampling.block import Bags
+from hopsage.sampling.histories import by_recency
 
 
 class Signal(NamedTuple):
@@ -50,14 +51,20 @@ SIGNALS = (
     Signal("embedding, if new"),
     Signal("history length", least_spread=0.5),
     Signal("history focus", least_spread=0.08),
+    Signal("popularity as a target", least_spread=0.5),
+    Signal("in the history", 1),
+    Signal("in the history, strength", 1),
+    Signal("in the history, lately"),
 )
 
-NEW, EMBEDDING_IF_NEW, _POPULARITY, _WALK, _CONTENT, _TREND = map(
+NEW, EMBEDDING_IF_NEW, _POPULARITY, _WALK, _CONTENT, _TREND, _DEMAND = map(
     [signal.name for signal in SIGNALS].index,
-    ("new item", "embedding, if new", "popularity", "walk", "content", "trend, short"),
+    ("new item", "embedding, if new", "popularity", "walk", "content", "trend, short", "popularity as a target"),
 )
 
 _LONGEST, _RECENT = 300, 12
+_RETURNING = 50
+"""Where an item can come again, this many of a history's latest are always candidates."""
 _BUDGETS = (6000, 400, 40_000, 1000)
 """Of a query's walks: entries read to find similar users, users followed, entries read of theirs, and of any one."""
 _TRAIL_UNITS = np.array([1e-5, 1e-5, 1e-5, 1e-3, 1e-4, 1e-4, 1e-4, 1], np.float32)
@@ -71,11 +78,8 @@ def as_if_new(signals: Floats, *, candidates: bool) -> Floats:
     signals = signals.copy()
     signals[..., _WALK:_CONTENT] = 0
     if candidates:
-        signals[..., _TREND : _POPULARITY + 1], signals[..., NEW], signals[..., EMBEDDING_IF_NEW] = (
-            0,
-            1,
-            signals[..., 0],
-        )
+        signals[..., _TREND : _POPULARITY + 1] = signals[..., _DEMAND:] = 0
+        signals[..., NEW], signals[..., EMBEDDING_IF_NEW] = 1, signals[..., 0]
     return signals
 
 
@@ -90,6 +94,8 @@ class Evidence:
 
     known: Knowledge
     times: Ints
+    items: Bags
+    """With their strengths."""
     even: Bags
     mild: Bags
     recent: Bags
@@ -97,11 +103,10 @@ class Evidence:
 
     @classmethod
     def of(cls, known: Knowledge, queries: Queries) -> "Evidence":
-        items = latest(queries.items)
-        age = items.ages * (known.edges.time is not None)
-        fades = 1, (1 + age / 3) ** -0.6, (1 + age / 3) ** -1.5, (1.0 + age) ** -2
+        items, timed = latest(queries.items), known.edges.time is not None
+        faded = (by_recency(items, *fade) if timed else items for fade in ((3, 0.6), (3, 1.5), (1, 2)))
         return cls(
-            known, queries.times, *(replace(items, weights=items.shares(items.weights * fade)) for fade in fades)
+            known, queries.times, items, *(replace(one, weights=one.shares(one.weights)) for one in (items, *faded))
         )
 
     def gather(self, given: Ints, walked: int, rules: Rules) -> tuple[Ints, Floats]:
@@ -112,7 +117,9 @@ class Evidence:
         parts = self._embeddings(items, mean), trails, self._content(items), self._trends(items)
         about = [np.log1p(users), users == 0, (users == 0) * parts[0][..., 0]]
         about += [np.log(self.even.sizes)[:, None], np.linalg.norm(mean, axis=1)[:, None]]
-        return items, np.concatenate([*parts, np.stack(np.broadcast_arrays(*about), 2)], 2, dtype=np.float32)
+        return items, np.concatenate(
+            [*parts, np.stack(np.broadcast_arrays(*about), 2), self._returns(items)], 2, dtype=np.float32
+        )
 
     def _embeddings(self, items: Ints, mean: Floats) -> Floats:
         vectors, offsets = self.known.vectors, self.even.offsets
@@ -130,9 +137,9 @@ class Evidence:
         rarity = np.sqrt(history.shares(history.weights**2 / np.sqrt(users)))
         starts = history.weights / users, self.recent.weights / users, rarity, self.mild.weights / np.sqrt(users)
         weights = np.stack([*starts, self.last.weights / users], 1, dtype=np.float32)
-        follow_trails(
-            self.known.adjacency.links, history.offsets, history.places, weights, _BUDGETS, rules, items, given, out
-        )
+        known, picks = self.known, (history.offsets, history.places, weights)
+        manner = known.edges.strength is not None, _RETURNING * known.events.returning
+        follow_trails(known.adjacency.links, *picks, _BUDGETS, manner, rules, items, given, out)
         out /= _TRAIL_UNITS
         return np.log1p(out, out=out)[..., :-1]
 
@@ -142,8 +149,23 @@ class Evidence:
         tokens, weights = content.tokens, np.stack([history.weights for history in histories], 1)
         if content.vocabulary:
             table = tokens.offsets, tokens.places, tokens.weights, content.vocabulary
-            sparse_likeness(*table, self.even.offsets, self.even.places, weights, items, found)
+            sparse_likeness(
+                *table, self.even.offsets, content.bags_of(self.even.places), weights, content.bags_of(items), found
+            )
         return np.arcsinh(30 * found)
+
+    def _returns(self, items: Ints) -> Floats:
+        """Zeros, for a model that has no kinds of events and no repeats."""
+        known, history, out = self.known, self.items, np.zeros((*items.shape, 4), np.float32)
+        if known.edges.strength is not None:
+            out[..., 0] = np.log1p(known.demand[items])
+        if known.events.returning:
+            picks = history.find(np.arange(len(items))[:, None], items)
+            lately = (1 + history.ages * (known.edges.time is not None)) ** -0.5
+            out[picks >= 0, 1:] = np.stack([np.ones(len(lately)), np.log1p(history.weights), lately], 1)[
+                picks[picks >= 0]
+            ]
+        return out
 
     def _trends(self, items: Ints) -> Array:
         """How much busier an item was around the query's time than an even spread would make it, as a logarithm."""

@@ -88,6 +88,20 @@ class Bags:
         sizes[at] = self.sizes
         return self.sized(sizes, self.places, self.weights)
 
+    def find(self, owners: Ints, places: Ints) -> Ints:
+        """For each pair of a bag and a place, the first pick that it is, or -1."""
+        size = 1 + max(self.places.max(initial=0), places.max(initial=0))
+        keys, first = np.unique(np.r_[self.owners * size + self.places, len(self) * size], return_index=True)
+        at = np.searchsorted(keys, wanted := owners * size + places)
+        return np.where((keys[at] == wanted) & (places >= 0), first[at], -1)
+
+    def within(self, other: "Bags") -> Mask:
+        """Whether each pick is also in the same bag of `other`."""
+        return other.find(self.owners, self.places) >= 0
+
+    def distinct(self) -> Self:
+        return self.where(self.find(self.owners, self.places) == np.arange(len(self.places)))
+
     def shares(self, values: Array) -> Floats:
         """A value for each pick, divided by its bag's total."""
         owners = self.owners
@@ -101,6 +115,18 @@ class Bags:
         """The distinct places, starting with `first`, and these bags as picks from a table of just those."""
         distinct, places = reindex(np.empty(0, np.int64) if first is None else first, self.places)
         return distinct, replace(self, places=places)
+
+
+@dataclass(frozen=True)
+class Ties:
+    """What the edges behind a block's picks say."""
+
+    sides: Ints
+    """For each pick: its relation, and the end of it that the destination is at."""
+    numbers: Floats
+    """[rows, any]: for each relation, how many edges a row has, and the means and maxima of their numbers."""
+    tokens: Bags
+    """For each row, its edges' tokens."""
 
 
 @dataclass(frozen=True)
@@ -119,6 +145,7 @@ class Block:
     """The number of rows in the input."""
     sources: Ints | None = None
     """The rows that the input must hold, in order. None: all of them."""
+    ties: Ties | None = None
 
     def reindexed(self) -> Self:
         """The same hop, reading only the rows that it needs, each once, its own first."""
@@ -131,6 +158,8 @@ class Block:
         assert self.sources is not None
         own = Bags.each(np.r_[self.own.places, self.size + np.arange(len(rows))])
         neighbors, counts = Bags.joined([self.neighbors, Bags.nothing(len(rows))]), np.pad(self.counts, (0, len(rows)))
-        return type(self)(
-            np.r_[self.rows, rows], own, neighbors, counts, self.size + len(rows), np.r_[self.sources, rows]
-        )
+        size, sources, ties = self.size + len(rows), np.r_[self.sources, rows], self.ties
+        if ties is not None:
+            tokens = Bags.joined([ties.tokens, Bags.nothing(len(rows))])
+            ties = Ties(ties.sides, np.pad(ties.numbers, ((0, len(rows)), (0, 0))), tokens)
+        return type(self)(np.r_[self.rows, rows], own, neighbors, counts, size, sources, ties)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from hopsage.arrays import Ints
+from hopsage.arrays import Ints, Mask
 from hopsage.kernels.histories import choose_targets
 from hopsage.kernels.threads import spread
 from hopsage.sampling.block import Bags
@@ -30,7 +30,10 @@ class Examples:
         offsets, count = histories.items.offsets, len(histories.items.places)
         times = np.zeros(count, np.int64) if histories.times is None else histories.times
         order, sizes = np.zeros(count, np.int64), np.zeros(count, np.uint8)
-        spread(choose_targets, len(offsets) - 1, offsets, times, key, float(share), most, order, sizes, tile=4096)
+        chances = np.empty(0, np.float32) if histories.wanted is None else histories.chances
+        spread(
+            choose_targets, len(offsets) - 1, offsets, times, chances, key, float(share), most, order, sizes, tile=4096
+        )
         cuts = np.flatnonzero(sizes)
         return cls(histories, order, np.searchsorted(offsets, cuts, "right") - 1, cuts, sizes[cuts].astype(np.int64))
 
@@ -45,21 +48,23 @@ class Examples:
         items = self.around(length, 0)
         return items if self.histories.times is None else by_recency(items)
 
-    def targets(self) -> Bags:
-        return self._items(self.cuts, self.cuts + self.sizes)
+    def targets(self, only: Mask | None = None) -> Bags:
+        return self._items(self.cuts, self.cuts + self.sizes, only)
 
-    def around(self, before: int, after: int) -> Bags:
+    def around(self, before: int, after: int, only: Mask | None = None) -> Bags:
         offsets = self.histories.items.offsets
         starts, stops = offsets[self.users], offsets[self.users + 1]
-        return self._items(np.maximum(self.cuts - before, starts), np.minimum(self.cuts + after, stops))
+        return self._items(np.maximum(self.cuts - before, starts), np.minimum(self.cuts + after, stops), only)
 
     def target_edges(self) -> Ints:
         """The edge rows that give a target away: its own, and all its repeats."""
         return self.histories.edges_of(self._picks(self.cuts, self.cuts + self.sizes))
 
-    def _items(self, starts: Ints, stops: Ints) -> Bags:
+    def _items(self, starts: Ints, stops: Ints, only: Mask | None) -> Bags:
+        """`only` has a flag for each pick of the histories."""
         picks, items = self._picks(starts, stops), self.histories.items
-        return Bags.sized(stops - starts, items.places[picks], items.weights[picks])
+        found = Bags.sized(stops - starts, items.places[picks], items.weights[picks])
+        return found if only is None else found.where(only[picks])
 
     def _picks(self, starts: Ints, stops: Ints) -> Ints:
         sizes = stops - starts

@@ -7,10 +7,11 @@ import numpy as np
 
 from hopsage.adjacency.edges import Edges
 from hopsage.adjacency.lists import Adjacency
-from hopsage.arrays import Ints
+from hopsage.arrays import Floats, Ints, Mask
 from hopsage.kernels.histories import total_repeats
 from hopsage.kernels.threads import spread
 from hopsage.sampling.block import Bags
+from hopsage.sampling.events import Events
 
 
 @dataclass(frozen=True)
@@ -24,14 +25,41 @@ class Histories:
     """For each entry, the entry that it was merged into."""
     kept: Ints
     """For each pick of `items`, its entry."""
+    wanted: Mask | None = None
+    """With kinds of events: for each pick, whether it has a target kind."""
+    seen: Mask | None = None
+    """And whether it has a kind that counts as seen."""
 
     @classmethod
-    def of(cls, edges: Edges, adjacency: Adjacency, users: Ints, *, latest: bool) -> Self:
+    def raw(cls, edges: Edges, adjacency: Adjacency, users: Ints, events: Events) -> Self:
+        """With every interaction apart, and nothing damped."""
+        offsets, items, rows = adjacency.read(users)
+        entries, times = np.arange(len(rows)), None if edges.time is None else edges.time[rows]
+        if edges.strength is not None:
+            kinds, lists = edges.kinds_at(rows), Bags(offsets, items, edges.strength[rows])
+            return cls(lists, times, rows, entries, entries, events.targets[kinds], events.seen[kinds])
+        weights = (
+            np.ones(len(rows), np.float32) if edges.weight is None else edges.weight[rows] / np.float32(events.unit)
+        )
+        return cls(Bags(offsets, items, weights), times, rows, entries, entries)
+
+    @classmethod
+    def of(cls, edges: Edges, adjacency: Adjacency, users: Ints, events: Events, *, latest: bool) -> Self:
         """A repeated item stands at its latest time or at its first."""
-        offsets, items, edge_rows = adjacency.read(users)
-        weights = np.ones(len(items), np.float32) if edges.weight is None else edges.weight[edge_rows] / edges.typical
-        merged, heads, kept = merge_repeats(Bags(offsets, items, weights), latest=latest)
-        return cls(merged, None if edges.time is None else edges.time[edge_rows[kept]], edge_rows, heads, kept)
+        raw = cls.raw(edges, adjacency, users, events)
+        merged, heads, kept = merge_repeats(raw.items, latest=latest, damp=edges.strength is None)
+        wanted, seen = (
+            None if flags is None else np.bincount(heads, flags)[kept] > 0 for flags in (raw.wanted, raw.seen)
+        )
+        return cls(merged, None if raw.times is None else raw.times[kept], raw.edge_rows, heads, kept, wanted, seen)
+
+    @property
+    def chances(self) -> Floats:
+        """How often each pick may be a target. The other kinds teach a little too, which matters if targets are few."""
+        return np.where(True if self.wanted is None else self.wanted, 1, self.items.weights.clip(max=1))
+
+    def only(self, flags: Mask | None) -> Bags:
+        return self.items if flags is None else self.items.where(flags)
 
     def edges_of(self, picks: Ints) -> Ints:
         """The edge rows behind some picks, repeats included."""
@@ -40,15 +68,16 @@ class Histories:
         return self.edge_rows[marked[self.heads]]
 
 
-def merge_repeats(rows: Bags, *, latest: bool) -> tuple[Bags, Ints, Ints]:
+def merge_repeats(rows: Bags, *, latest: bool, damp: bool = True) -> tuple[Bags, Ints, Ints]:
     """Bags of distinct places with damped weights, and the `heads` and `kept` of a Histories."""
     heads, totals = np.empty(len(rows.places), np.int64), np.zeros(len(rows.places), np.float32)
     spread(total_repeats, len(rows), rows.offsets, rows.places, rows.weights, latest, heads, totals, tile=4096)
     kept = np.flatnonzero(totals > 0)
-    strengths = np.log2(1 + totals[kept]).clip(max=128)
+    strengths = np.log2(1 + totals[kept]).clip(max=128) if damp else totals[kept]
     return Bags(np.searchsorted(kept, rows.offsets), rows.places[kept], strengths), heads, kept
 
 
-def by_recency(histories: Bags) -> Bags:
+def by_recency(histories: Bags, span: float = 3, power: float = 0.6) -> Bags:
     """Weigh the newest items most. The tail is long, because old tastes last."""
-    return replace(histories, weights=histories.weights * np.power(1 + histories.ages / 3, -0.6, dtype=np.float32))
+    fading = np.power(1 + histories.ages / span, -power, dtype=np.float32)
+    return replace(histories, weights=histories.weights * fading)

@@ -20,14 +20,29 @@ class Pairs:
     pair_of: Ints
     """For each edge row."""
     linking: Ints
-    """The pairs that are not self-loops."""
+    """The pairs to learn: those of a wanted relation that are not self-loops."""
+    wanted: Mask
+    """For each edge row."""
 
     @classmethod
-    def of(cls, edges: Edges) -> Self:
+    def of(cls, edges: Edges, relation: int | None = None) -> Self:
         distinct, pair_of = np.unique(_pair_keys(edges.source, edges.target), return_inverse=True)
-        proper = np.zeros(len(distinct), np.bool_)
-        proper[pair_of] = edges.source != edges.target
-        return cls(edges, pair_of, np.flatnonzero(proper))
+        wanted = (edges.source != edges.target) & (relation is None or edges.kind is None or edges.kind == relation)
+        return cls(edges, pair_of, np.flatnonzero(np.bincount(pair_of[wanted], minlength=len(distinct))), wanted)
+
+    def held_out(self, count: int, random: np.random.Generator) -> tuple[Ints, Ints]:
+        """The edge rows to hide, and those of them that stand for about `count` links to predict.
+
+        With times these are the latest new pairs, and all that comes as late is hidden. Otherwise they are random.
+        """
+        if (times := self.edges.time) is not None and count:
+            firsts = np.full(self.pair_of.max() + 1, np.iinfo(np.int64).max)
+            np.minimum.at(firsts, self.pair_of, times)
+            cut = np.sort(firsts[self.linking])[-count]
+            if 2 * np.count_nonzero(firsts[self.linking] < cut) >= len(self.linking):  # or most are of one time
+                return np.flatnonzero(times >= cut), np.flatnonzero(self.wanted & (firsts[self.pair_of] >= cut))
+        hidden = self.draw(count, random)
+        return hidden, hidden[self.wanted[hidden]]
 
     def draw(self, count: int, random: np.random.Generator) -> Ints:
         """All the edge rows of `count` random pairs."""
@@ -35,11 +50,12 @@ class Pairs:
         chosen[random.choice(self.linking, count, replace=False)] = True
         return np.flatnonzero(chosen[self.pair_of])
 
-    def ends(self, edge_rows: Ints, directed: bool) -> tuple[Ints, Ints]:
-        """The distinct links that some edge rows stand for. An undirected edge is a link each way."""
-        ends = np.stack([self.edges.source[edge_rows], self.edges.target[edge_rows]], axis=1).astype(np.int64)
-        source, target = np.unique(ends if directed else np.concatenate([ends, ends[:, ::-1]]), axis=0).T
-        return source.copy(), target.copy()
+    def links(self, edge_rows: Ints) -> tuple[Ints, Ints, Ints]:
+        """The distinct links that the wanted ones of some edge rows stand for: relations, sources and targets."""
+        rows = edge_rows[self.wanted[edge_rows]]
+        links = np.stack([self.edges.kinds_at(rows), self.edges.source[rows], self.edges.target[rows]], 1)
+        kind, source, target = np.unique(links, axis=0).T.astype(np.int64, order="C")
+        return kind, source, target
 
 
 def fold_of(source: Array, target: Array) -> Ints:

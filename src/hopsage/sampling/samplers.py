@@ -34,13 +34,19 @@ class Draws:
     replace: bool = True
 
     def __call__(self, adjacency: Adjacency, rows: Ints, fanout: int, key: int) -> Bags:
-        degrees = adjacency.degrees(rows := adjacency.checked(rows))
+        rows = adjacency.checked(rows)
+        return self.draw(adjacency, rows, adjacency.degrees(rows), rows, fanout, key, traced=False)[0]
+
+    def draw(
+        self, adjacency: Adjacency, rows: Ints, degrees: Ints, names: Ints, fanout: int, key: int, *, traced: bool
+    ) -> tuple[Bags, Ints]:
+        """From the first `degrees` entries of each list, keyed by `names`. If `traced`, also each pick's edge row."""
         sizes = (degrees > 0) * fanout if self.replace else np.minimum(degrees, fanout)
-        bags = Bags.sized(sizes, np.empty(sizes.sum(), np.int64), np.empty(sizes.sum(), np.float32))
-        options = key, self.replace, self.weighted and adjacency.weighted
-        filled = bags.offsets, bags.places, bags.weights
-        spread(draw_neighbors, len(rows), adjacency.links, rows, *options, *filled, tile=1 << 14)
-        return bags
+        bags = Bags.sized(sizes, np.empty(picks := sizes.sum(), np.int64), np.empty(picks, np.float32))
+        options, edges = (key, self.replace, self.weighted and adjacency.weighted), np.empty(picks * traced, np.int64)
+        filled = bags.offsets, bags.places, bags.weights, edges
+        spread(draw_neighbors, len(rows), adjacency.links, rows, degrees, names, *options, *filled, tile=1 << 14)
+        return bags, edges
 
 
 @dataclass(frozen=True)

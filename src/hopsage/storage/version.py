@@ -15,7 +15,7 @@ from hopsage.arrays import State
 from hopsage.errors import HopsageError
 from hopsage.storage import files
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 MANIFEST_CHECKSUM = "manifest.crc32"
 

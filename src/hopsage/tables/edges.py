@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -53,6 +53,19 @@ class EdgeTable:
 
     def __len__(self) -> int:
         return len(self.source)
+
+    def skipping(self, reason: str, rows: Mask) -> Self:
+        if not rows.any():
+            return self
+        parts = {
+            name: getattr(self, name) for name in ("source", "target", "time", "weight", "undated", "events", "columns")
+        }
+        kept: dict[str, Any] = {
+            name: part[~rows] if isinstance(part, np.ndarray) else part.filter(~rows)
+            for name, part in parts.items()
+            if part is not None
+        }
+        return replace(self, skipped=self.skipped | {reason: self.skipped.get(reason, 0) + int(rows.sum())}, **kept)
 
 
 def read_interactions(source: Table, layout: Layout) -> EdgeTable:

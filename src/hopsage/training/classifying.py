@@ -41,20 +41,23 @@ class Classifying:
 
     def __init__(self, view: View, network: Network, labels: Labels) -> None:
         self.view, self._network, self._labels, self.measure = view, network, labels, labels.measure
-        self._valid = generator(view.settings.random_state, "validation").permutation(labels.valid)[:_VALIDATION_NODES]
-        self.epoch_steps = epoch_steps(len(labels.train), view.settings, least=10)
+        random = generator(view.settings.random_state, "validation")
+        self._valid, self._common_weight = labels.thinned(labels.valid, random, _VALIDATION_NODES)
+        self._valid = self._valid[: _VALIDATION_NODES * (1 if labels.rare is None else 4)]
+        self.epoch_steps = epoch_steps(len(labels.thinned(labels.train, random)[0]), view.settings, least=10)
         self.patience = max(2, _PATIENT_STEPS // self.epoch_steps)
         self._unlabelled = _UNLABELLED if view.settings.consistency else 0
         self.optimizer = adam_for(network, view.settings)
 
     def batches(self, epoch: int) -> Iterator[Batch]:
-        view, train = self.view, self._labels.train
-        settings, size = view.settings, min(view.settings.batch_size, len(train))
+        view, settings = self.view, self.view.settings
         id_dropout = settings.id_dropout * (self._network.encoder is not None)
         for turn in count():
             key = subkey(settings.random_state, epoch, turn)
             random, neighborhoods = generator(key), view.sampled(key)
-            for rows in random.permutation(train)[: len(train) // size * size].reshape(-1, size):
+            train = self._labels.thinned(self._labels.train, random)[0]
+            size = min(settings.batch_size, len(train))
+            for rows in train[: len(train) // size * size].reshape(-1, size):
                 answers = self._labels.answers[rows]
                 rows = np.concatenate([rows, random.integers(len(view.inputs), size=self._unlabelled)])
                 blocks = neighborhoods.blocks(rows, reindex_all=not self._network.reads_table)
@@ -79,8 +82,8 @@ class Classifying:
         return loss, len(answers)
 
     def validate(self) -> float | None:
-        if not len(self._valid):
+        labels = self._labels
+        if not len(self._valid) or (labels.rare is not None and self.measure == "accuracy"):
             return None
-        parts = np.array_split(self._valid, -(-len(self._valid) // self.view.settings.batch_size))
-        scores = np.concatenate([self.view.sampled_outputs(self._network, rows) for rows in parts])
-        return self._labels.quality(probabilities(scores, self._labels.several), self._valid)
+        chances = probabilities(self.view.sampled_outputs(self._network, self._valid), labels.several)
+        return labels.quality(chances, self._valid, self.measure, self._common_weight)

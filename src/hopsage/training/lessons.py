@@ -8,10 +8,9 @@ import numpy as np
 from hopsage.arrays import Floats, Ints, Mask
 from hopsage.ranking.blend import NEAREST, nearest, with_candidates
 from hopsage.ranking.knowledge import Knowledge, Queries
-from hopsage.ranking.metrics import hits_in
 from hopsage.ranking.signals import NEW, SIGNALS, as_if_new
 from hopsage.sampling.block import Bags
-from hopsage.sampling.holdout import Holdout
+from hopsage.sampling.holdout import Holdout, successions
 from hopsage.search.allowed import Allowed, Eligible
 
 _KEPT = 64
@@ -26,8 +25,6 @@ class Questions:
     queries: Queries
     truth: Bags
     eligible: Mask | None = None
-    seen: Bags | None = None
-    """The items that may not be candidates, where there are more than the query's own."""
 
     def take(self, some: Ints) -> Self:
         return replace(self, queries=self.queries.take(some), truth=self.truth.take(some))
@@ -40,33 +37,31 @@ class Questions:
         some = self.take(random.integers(len(self.truth), size=min(2 * len(self.truth), _MOST_VISITS)))
         items, lengths = some.queries.items, random.geometric(0.5, len(some.truth))
         items = items.where(items.ranks >= np.repeat(items.sizes - lengths, items.sizes))
-        strays, seen = random.choice(self.queries.items.places, (len(items), 1)), some.queries.items
-        fresh = ~_among(strays, seen.beside(some.truth))[:, 0] & (random.random(len(items)) < 0.5)
+        strays, seen = random.choice(self.queries.items.places, (len(items), 1)), some.queries.seen
+        fresh = ~_among(strays, some.queries.items.beside(some.truth))[:, 0] & (random.random(len(items)) < 0.5)
         glances = Bags.each(strays[:, 0], np.full(len(items), 0.2, np.float32)).where(fresh)
-        return replace(some, queries=replace(some.queries, items=glances.beside(items)), seen=glances.beside(seen))
+        return replace(some, queries=replace(some.queries, items=glances.beside(items), seen=glances.beside(seen)))
 
 
 def for_you_questions(known: Knowledge, holdout: Holdout) -> Questions:
-    questions = Questions(known.of_users(len(known.vectors) + holdout.last.users), holdout.last.targets())
+    questions = Questions(known.of_users(holdout.users), holdout.truth)
     return questions.take(np.flatnonzero(questions.queries.items.sizes))
 
 
 def new_item_questions(known: Knowledge, holdout: Holdout, random: np.random.Generator) -> Questions:
-    truth = holdout.new_items()
+    truth = holdout.new_items
     users = random.permutation(np.flatnonzero(truth.sizes))[:_MOST_NEW]
-    questions = Questions(known.of_users(len(known.vectors) + users), truth.take(users), holdout.new)
+    questions = Questions(known.of_users(known.users.start + users), truth.take(users), holdout.new)
     return questions.take(np.flatnonzero(questions.queries.items.sizes))
 
 
 def related_questions(known: Knowledge, holdout: Holdout, random: np.random.Generator) -> Questions:
     """With times, each held-out item is the answer for the one before it. With none, all are, for one of the rest."""
-    targets = holdout.last.targets()
-    runs = holdout.last.around(1, targets.sizes.max())
     if known.edges.time is None:
-        return Questions(known.of_items(runs.places[runs.ranks == 0]), targets)
-    before = runs.places[runs.ranks < np.repeat(targets.sizes, runs.sizes)]
-    chosen = random.permutation(len(before))[:_MOST_PAIRS]
-    return Questions(known.of_items(before[chosen]), Bags.each(targets.places[chosen]))
+        return Questions(known.of_items(holdout.previous), holdout.truth)
+    before, after = successions(holdout.previous, holdout.truth), holdout.truth.places
+    chosen = random.permutation(np.flatnonzero(before != after))[:_MOST_PAIRS]
+    return Questions(known.of_items(before[chosen]), Bags.each(after[chosen]))
 
 
 @dataclass(frozen=True)
@@ -82,7 +77,7 @@ class Lessons:
     @classmethod
     def of(cls, known: Knowledge, questions: Questions, random: np.random.Generator) -> Self:
         queries, truth, count = questions.queries, questions.truth, len(known.vectors)
-        seen = questions.seen or queries.items
+        seen = known.banned(queries)
         allowed = Allowed(seen, None if questions.eligible is None else Eligible(questions.eligible))
         given = nearest(known, queries, NEAREST, allowed)
         strays = random.choice(
@@ -126,5 +121,4 @@ class Lessons:
 
 def _among(items: Ints, bags: Bags) -> Mask:
     """Whether each of `items`, [bags, any], is in its own line's bag. -1 is in none."""
-    lines = Bags.sized(np.full(len(items), items.shape[1]), items.ravel(), np.ones(items.size, np.float32))
-    return hits_in(lines, bags).reshape(items.shape) & (items >= 0)
+    return bags.find(np.arange(len(items))[:, None], items) >= 0

@@ -48,12 +48,14 @@ class Adam:
             parameter.data.copy_(saved)
 
 
-def adam_for(network: Network, settings: Settings, taste: Tensor | None = None, taste_pace: float = 1) -> Adam:
+def adam_for(network: Network, settings: Settings, tastes: Iterable[Tensor | None] = (), taste_pace: float = 1) -> Adam:
     """In the linear form a matrix moves every node at once, so it learns more slowly than the vectors of single ids."""
     paces: dict[Tensor, float] = {}
     if settings.form == "linear":
-        paces = dict.fromkeys(network.convolutions.parameters(), _LINEAR_PACE)
+        paces = {
+            weight: _LINEAR_PACE for name, weight in network.convolutions.named_parameters() if "gates" not in name
+        }
         if network.encoder and (numbers := network.encoder.numbers):
             paces |= dict.fromkeys(numbers.parameters(), max(numbers.in_features, 16) ** -0.5)
     paced = [(parameter, paces.get(parameter, 1)) for parameter in network.parameters()]
-    return Adam(paced if taste is None else [*paced, (taste, taste_pace)], settings.weight_decay)
+    return Adam([*paced, *((taste, taste_pace) for taste in tastes if taste is not None)], settings.weight_decay)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from rich import progress as rich
 
 from hopsage.console import say, stderr
+from hopsage.errors import HopsageError
 
 _SECONDS_BETWEEN_LINES = 5
 
@@ -32,6 +33,8 @@ class Progress:
 @contextmanager
 def reporting(verbose: bool, callback: Callable[[Progress], object] | None) -> Iterator[Callable[[Progress], None]]:
     """Pass progress to the callback, and show it: as a bar in a terminal, and as a line now and then elsewhere."""
+    if callback is not None and not callable(callback):
+        raise HopsageError(f"callback must be a function that takes the progress, not {callback!r}.")
     columns = (rich.BarColumn(20), rich.TimeElapsedColumn(), rich.TextColumn("{task.description}"))
     live, said = verbose and stderr.is_terminal, time.monotonic()
     with rich.Progress(*columns, console=stderr, transient=True, refresh_per_second=4, disable=not live) as bar:

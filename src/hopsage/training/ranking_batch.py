@@ -1,6 +1,6 @@
 """A batch for ranking targets above negatives: negatives, then blocks, then inputs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,16 +28,17 @@ class Batch:
     """For each negative, the logarithm of how many nodes it stands for."""
     known: Bags
     """For each example, the columns of its negatives (shared, then hard) that are known not to be negative."""
+    relation: int = 0
 
 
 class Round:
     """Some batches that share one view of the graph and one sample of its neighbourhoods."""
 
-    def __init__(self, view: View, appeal: Array, width: int, key: int) -> None:
-        """Negatives are drawn in proportion to `appeal`. An example has up to `width` targets."""
+    def __init__(self, view: View, appeals: Sequence[Array], width: int, key: int) -> None:
+        """Negatives are drawn in proportion to the `appeals` for their type. An example has up to `width` targets."""
         self.random, self._view, self._width = generator(key, "batches"), view, width
         self._neighborhoods = view.sampled(subkey(key, "neighbors"))
-        self._negatives = SharedNegatives(appeal, view.settings.negatives, subkey(key, "negatives"))
+        self._negatives = [SharedNegatives(one, view.settings.negatives, subkey(key, "negatives")) for one in appeals]
 
     def deal(self, examples: int) -> Iterator[Ints]:
         """Full batches of shuffled examples. Too few give one batch, of a size that the matrix library has seen."""
@@ -45,10 +46,13 @@ class Round:
         size = size if examples >= size else 1 << max(examples.bit_length() - 1, 0)
         return iter(self.random.permutation(examples)[: examples // size * size].reshape(-1, size))
 
-    def batch(self, queries: Bags, targets: Bags, related: Bags, hard: Ints | None = None) -> Batch:
+    def batch(self, queries: Bags, targets: Bags, related: Bags, hard: Ints | None = None, node_type: int = 0) -> Batch:
         """`related` holds what may not count as an example's negative. `hard` is [examples, hard negatives]."""
         settings, inputs = self._view.settings, self._view.inputs
-        (picks, weights), (shared, corrections) = _padded(targets, self._width), self._negatives.draw(self.random)
+        (picks, weights), (shared, corrections) = (
+            _padded(targets, self._width),
+            self._negatives[node_type].draw(self.random),
+        )
         columns = related.reindexed(shared)[1]
         known = columns.where(columns.places < len(shared))
         if hard is not None:

@@ -10,15 +10,16 @@ from torch import Tensor, nn
 
 from hopsage.adjacency.edges import Edges
 from hopsage.adjacency.lists import Adjacency
-from hopsage.arrays import Floats
+from hopsage.arrays import Floats, Ints
 from hopsage.errors import HopsageError
 from hopsage.inference.view import View
 from hopsage.nn.network import Network
 from hopsage.ranking.metrics import ndcg
 from hopsage.ranking.queries import user_vectors
 from hopsage.sampling.block import Bags
+from hopsage.sampling.events import Events
 from hopsage.sampling.examples import Examples
-from hopsage.sampling.histories import Histories
+from hopsage.sampling.histories import Histories, by_recency
 from hopsage.sampling.holdout import Holdout
 from hopsage.sampling.keys import generator, subkey
 from hopsage.sampling.negatives import HardNegatives
@@ -32,6 +33,7 @@ from hopsage.training.schedule import epoch_steps, share_of_epoch
 K = 20
 _VALIDATION_ITEMS, _VALIDATION_USERS, _RANKER_USERS = 50_000, 4000, 20_000
 _ROUND_SHARE = 0.25
+_ENOUGH_FRESH = 100
 _TARGETS = 4
 _TASTE_PACE = 0.1
 
@@ -53,30 +55,39 @@ class Recommending:
 
     measure, patience = f"NDCG@{K}", 2
 
-    def __init__(self, view: View, network: Network) -> None:
-        self._whole, self._network, self._settings = view, network, view.settings
+    def __init__(
+        self, view: View, network: Network, events: Events, earlier: bool = False, taste: Floats | None = None
+    ) -> None:
+        """Going on from `earlier` training, and from its `taste`, leaves nothing unseen to validate on."""
+        self._whole, self._network, self._settings, self._events = view, network, view.settings, events
         self._pooled = view.settings.history > 1
         self.release_validation: Callable[[], None] | None = self._release if self._pooled else None
         self._targets = _TARGETS if self._pooled else 1
-        histories = _histories(view)
-        if histories.items.sizes.max() < 2:
+        if self._histories_of(view).items.sizes.max() < 2:
             raise HopsageError(
                 "No user has two different items, so there is nothing to learn from. "
                 "Check that the user column names people or sessions, not single rows."
             )
         users, key = _RANKER_USERS if view.settings.ranker else _VALIDATION_USERS, subkey(view.settings.random_state)
         with_new = view.settings.ranker and self._pooled and view.inputs.has_features
-        self.holdout = Holdout.of(histories, len(view.inputs), users, with_new, subkey(key, "validation"))
+        users, with_new = (0, False) if earlier else (users, with_new)
+        graph = view.edges, view.adjacency, events, len(view.inputs)
+        self.holdout = Holdout.of(*graph, users, with_new, subkey(key, "validation"))
         self._rehearsal: Rehearsal | None = None
         self.popular_figure = 0.0
-        self._train_on(view.without(self.holdout.edge_rows()))
+        self._train_on(view.without(self.holdout.hidden) if len(self.holdout.hidden) else view)
 
         lengths = self._histories.items.sizes
         examples = ((lengths - 1).clip(0) / (lengths // 5).clip(1, self._targets)).sum()
+        examples *= 1 if self._histories.wanted is None else self._histories.chances.mean() ** 0.5
         self.epoch_steps = epoch_steps(examples, view.settings)
         self._share = min(_ROUND_SHARE if self._pooled else 1, share_of_epoch(examples, view.settings))
-        self._taste = nn.Parameter(torch.eye(view.settings.hidden)) if self._pooled else None
-        self.optimizer = adam_for(network, view.settings, self._taste, _TASTE_PACE)
+        self._taste = (
+            nn.Parameter(torch.eye(view.settings.hidden) if taste is None else torch.tensor(taste))
+            if self._pooled
+            else None
+        )
+        self.optimizer = adam_for(network, view.settings, [self._taste], _TASTE_PACE)
 
     @property
     def taste(self) -> Floats | None:
@@ -86,13 +97,13 @@ class Recommending:
         settings, view = self._settings, self.view
         hard = min(epoch - 1, settings.hard_negatives)
         # Softmax corrects for how negatives were drawn, and learns most from the popular ones.
-        appeal = (view.adjacency.degrees(view.inputs.ids) + 1) ** (0.5 if settings.loss == "softmax" else 0)
+        appeal = (view.adjacency.degrees(np.arange(len(view.inputs))) + 1) ** (0.5 if settings.loss == "softmax" else 0)
         if self.view is not self._whole:  # or training would learn that the items held out are bad ones
             appeal[self.holdout.new] = 0
         for turn in count():
             key = subkey(settings.random_state, epoch, turn)
             examples = Examples.draw(self._histories, self._share, self._targets, key)
-            this = Round(view.without(examples.target_edges()) if self._pooled else view, appeal, self._targets, key)
+            this = Round(view.without(examples.target_edges()) if self._pooled else view, [appeal], self._targets, key)
             for some in map(examples.take, this.deal(len(examples))):
                 queries = some.queries(settings.history)
                 harder = self._hard.draw(queries.places[queries.offsets[1:] - 1], hard, this.random) if hard else None
@@ -103,12 +114,11 @@ class Recommending:
 
     def validate(self) -> float | None:
         """Rank each validation user's held-out items among all items, or among a large sample of them."""
-        if self.view is self._whole or not self.holdout.last:
+        if self.view is self._whole or not len(self.holdout.users):
             return None
-        held_out = self.holdout.last.take(np.arange(min(len(self.holdout.last), _VALIDATION_USERS)))
         items = len(self.view.inputs)
         sample = generator(self._settings.random_state, "rivals").choice(items, min(items, _VALIDATION_ITEMS), False)
-        parts = held_out.queries(self._settings.history), held_out.targets(), held_out.around(1000, 0)
+        parts = self._questions()
         rows, joined = Bags.joined(parts).reindexed(sample)
         queries, truth, seen = (joined.take(part) for part in np.arange(len(joined)).reshape(3, -1))
         if not self.popular_figure:
@@ -123,15 +133,29 @@ class Recommending:
             self._rehearsal = Rehearsal(self.view.edges, self.view.adjacency, self.view.outputs(self._network), taste)
         return self._rehearsal
 
+    def _questions(self) -> tuple[Bags, Bags, Bags]:
+        """Queries, right answers and what is ruled out.
+
+        Any vector finds itself, even untrained. So the answers are those that are new to a user, if there are enough.
+        """
+        some = np.arange(min(len(self.holdout.users), _VALIDATION_USERS))
+        truth, items = self.holdout.truth.take(some), self._histories_of(self.view, self.holdout.users[some]).items
+        fresh = truth.where(~truth.within(items))
+        truth = fresh if np.count_nonzero(fresh.sizes) >= min(_ENOUGH_FRESH, len(some)) else truth
+        asked = np.flatnonzero(truth.sizes)
+        truth, items = truth.take(asked), items.where(~items.within(truth)).take(asked)
+        queries = items.where(items.ages < self._settings.history)
+        return queries if self.view.edges.time is None else by_recency(queries), truth, items.where(items.ages < 1000)
+
+    def _histories_of(self, view: View, users: Ints | None = None) -> Histories:
+        users = np.arange(len(view.inputs), len(view.adjacency)) if users is None else users
+        return Histories.of(view.edges, view.adjacency, users, self._events, latest=False)
+
     def _release(self) -> None:
         if self._settings.ranker:
             self.rehearsal()
         self._train_on(self._whole)
 
     def _train_on(self, view: View) -> None:
-        self.view, self._histories = view, _histories(view)
+        self.view, self._histories = view, self._histories_of(view)
         self._hard = HardNegatives(view.adjacency, len(view.inputs), view.settings.random_state)
-
-
-def _histories(view: View) -> Histories:
-    return Histories.of(view.edges, view.adjacency, np.arange(len(view.inputs), len(view.adjacency)), latest=False)

@@ -1,0 +1,131 @@
+"""Bringing one graph's rows into another model, without doubling those that it has already."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hopsage.arrays import Ints, Mask
+from hopsage.models import updating
+from hopsage.models.assembly import kinds_among
+from hopsage.models.graph import Graph
+from hopsage.models.lineage import digests
+from hopsage.models.nodes import Nodes
+from hopsage.models.relations import Key
+from hopsage.models.sources import Tables
+from hopsage.models.trained import Trained
+from hopsage.sampling.block import Bags
+from hopsage.tables.columns import match_column
+from hopsage.tables.edges import EdgeTable
+from hopsage.tables.nodes import NodeTable
+
+
+def carried_over(new: Any, old: Any) -> None:
+    """Give a newly trained model what reached the old one by `update` and `remove`, as far as it lacks that."""
+    new._change(lambda trained: (_carried(trained, old.trained), []), False)
+
+
+def tables_of(graph: Graph) -> Tables:
+    """All of it, as if it had just been read."""
+    nodes = {name: node_table(own, own.rows(None) - own.start, own.sheet.names) for name, own in graph.nodes.items()}
+    return Tables(_edge_tables(graph, 0), nodes, {})
+
+
+def only_new(tables: Tables, graph: Graph, *, same_time: bool = True) -> Tables:
+    """Without the edges that `graph` has: between the same nodes, of the same kind, and at the same time if any.
+
+    Without `same_time`, any time will do for an edge that is no later than the graph's latest.
+    """
+    edges = {
+        key: table.skipping("already there", _present(graph, key, table, same_time))
+        for key, table in tables.edges.items()
+    }
+    return replace(tables, edges=edges)
+
+
+def _carried(trained: Trained, old: Trained) -> Trained:
+    graph, lineage, gone = trained.graph, old.lineage, {}
+    for name in old.graph.nodes.keys() & graph.nodes.keys():
+        before, nodes = old.graph.nodes[name], graph.nodes[name]
+        if name == "user" and old.ranker:
+            gone[name] = (
+                np.flatnonzero(np.isin(digests(nodes.ids.values), lineage.forgotten))
+                if len(lineage.forgotten)
+                else lineage.forgotten
+            )
+        elif before.alive is not None:
+            gone[name] = (places := nodes.find(before.ids.take(np.flatnonzero(~before.alive))))[places >= 0]
+    if gone := {name: places for name, places in gone.items() if len(places)}:
+        trained = updating.removed(trained, gone)[0]
+
+    for known in (
+        True,
+        False,
+    ):  # a node that the training knew takes only the columns that were given, and only this once
+        tables = dict[str, NodeTable]()
+        for name in lineage.edited.keys() & graph.nodes.keys():
+            before, nodes = old.graph.nodes[name], graph.nodes[name]
+            places = before.living(np.unique(lineage.edited[name]))
+            places = places[(nodes.find(before.ids.take(places)) >= 0) == known]
+            names = [
+                own
+                for own in before.sheet.names
+                if match_column(nodes.sheet.names, own) and (not known or match_column(lineage.columns[name], own))
+            ]
+            tables |= {name: node_table(before, places, names)} if len(places) else {}
+        marks = trained.lineage
+        trained = updating.updated(trained, Tables({}, tables, {}))[0] if tables else trained
+        if known:
+            trained = replace(trained, lineage=replace(trained.lineage, edited=marks.edited, columns=marks.columns))
+
+    edges = {
+        key: table
+        for key, table in _edge_tables(old.graph, len(old.graph.edges) - old.graph.added).items()
+        if key in graph.keys
+    }
+    late = only_new(Tables(edges, {}, {}), trained.graph, same_time=False)
+    return updating.updated(trained, late)[0] if any(map(len, late.edges.values())) else trained
+
+
+def node_table(nodes: Nodes, places: Ints, names: list[str]) -> NodeTable:
+    """Columns that went through a pretrained model go through it again, which its cache makes quick."""
+    columns = nodes.sheet.take(places).select([name for name in names if not name.endswith(" model)")])
+    return NodeTable(pa.chunked_array([nodes.ids.take(places)]), columns, nodes.id_column or "id", {}, nodes.folder)
+
+
+def _edge_tables(graph: Graph, first: int) -> dict[Key, EdgeTable]:
+    """Of the edge rows from `first` on."""
+    rows, tables = np.setdiff1d(np.arange(first, len(graph.edges)), graph.dead), {}
+    for kind, relation in enumerate(graph.relations):
+        edges, key = graph.edges.take(rows if graph.events else rows[graph.edges.kinds_at(rows) == kind]), relation.key
+        source, target = (
+            pa.chunked_array([graph.nodes[name].ids_of(end)])
+            for name, end in ((key.source, edges.source), (key.target, edges.target))
+        )
+        events = pa.chunked_array([pa.array(graph.events).take(edges.kind)]) if graph.events else None
+        columns = relation.sheet.take(edges.place) if edges.place is not None and relation.sheet.names else None
+        tables[key] = EdgeTable(source, target, edges.time, edges.weight, {}, relation.roles, [], None, events, columns)
+    return tables
+
+
+def _present(graph: Graph, key: Key, table: EdgeTable, same_time: bool) -> Mask:
+    source, target = (
+        graph.nodes[name].rows_at(graph.nodes[name].find(ids))
+        for name, ids in ((key.source, table.source), (key.target, table.target))
+    )
+    offsets, neighbors, rows = graph.adjacency.read(owners := np.unique(source[source >= 0]))
+    ours = {"source": owners[Bags(offsets, neighbors, np.empty(0, np.float32)).owners], "target": neighbors}
+    theirs = {"source": source, "target": target, "row": np.arange(len(table))}
+    if graph.edges.kind is not None:
+        kinds = (
+            kinds_among(table.events, graph.events)
+            if table.events is not None and graph.events
+            else graph.keys.index(key)
+        )
+        ours["kind"], theirs["kind"] = graph.edges.kind[rows], np.broadcast_to(np.int16(kinds), len(table))
+    present, times = np.zeros(len(table), np.bool_), graph.edges.time
+    if times is not None and table.time is not None and same_time:
+        ours["time"], theirs["time"] = times[rows], table.time
+    present[pa.table(theirs).join(pa.table(ours), list(ours), join_type="left semi")["row"].to_numpy()] = True
+    return present if times is None or table.time is None else present & (table.time <= times.max(initial=0))

@@ -1,0 +1,109 @@
+"""Training a model some more, from where it stands, so that its vectors stay in their space."""
+
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+
+from hopsage.arrays import State
+from hopsage.errors import HopsageError
+from hopsage.inference.view import View
+from hopsage.models import updating
+from hopsage.models.fitting import Callback, weights_of
+from hopsage.models.induction import network_of
+from hopsage.models.labels import Answers
+from hopsage.models.learning import classifier_extras, scope_of
+from hopsage.models.teaching import profile_of
+from hopsage.models.trained import Trained
+from hopsage.models.viewing import view_of
+from hopsage.nn.network import Network, Shape
+from hopsage.nn.runtime import own_defaults, tuned
+from hopsage.settings import Settings
+from hopsage.training.classifying import Classifying
+from hopsage.training.linking import Embedding, Linking
+from hopsage.training.loop import Task, train
+from hopsage.training.progress import reporting
+from hopsage.training.recommending import Recommending
+
+T = TypeVar("T", bound=Task[Any])
+_EPOCHS, _PACE = 3, 0.3
+_CHANGEABLE = ("epochs", "max_steps", "learning_rate", "batch_size", "random_state", "device", "threads", "verbose")
+
+
+def continue_recommender(trained: Trained, given: State, callback: Callback) -> Trained:
+    """The scorers stay, since the interactions that could teach them have all been seen."""
+    if not trained.networks:
+        raise HopsageError("A model from items alone has no network to go on with. Train a new one.")
+    assert trained.ranker is not None
+    known = trained.ranker.known  # format 1 kept only the taste that serving uses
+    task_for = partial(Recommending, events=known.events, earlier=True, taste=trained.extras.get("taste", known.taste))
+    fresh, (task,) = _continued(trained, task_for, given, callback)
+    fresh = updating.refreshed(replace(fresh, extras={"taste": task.taste}))
+    assert fresh.ranker is not None
+    with own_defaults(), tuned(trained.settings.threads):
+        profile = profile_of(fresh.ranker.known, fresh.graph, fresh.schema, fresh.settings)
+    return replace(fresh, ranker=replace(fresh.ranker, profile=profile))
+
+
+def continue_classifier(trained: Trained, answers: Answers, given: State, callback: Callback) -> Trained:
+    """`answers` are by the rows of the folded graph."""
+    fresh = updating.refreshed(_continued(trained, partial(Classifying, labels=answers.labels), given, callback)[0])
+    scores = fresh.outputs[answers.node_type][answers.labels.valid - fresh.graph.nodes[answers.node_type].start]
+    return replace(fresh, extras=classifier_extras(answers, scores))
+
+
+def continue_embedder(trained: Trained, given: State, callback: Callback) -> Trained:
+    task_for = partial(Embedding, scope=scope_of((trained := trained.folded()).graph), earlier={})
+    return updating.refreshed(_continued(trained, task_for, given, callback)[0])
+
+
+def continue_linker(trained: Trained, given: State, callback: Callback) -> Trained:
+    graph, extras = (trained := trained.folded()).graph, trained.extras
+    tastes = {number: taste for number, taste in enumerate(extras["tastes"]) if taste is not None}
+    symmetric = [graph.is_symmetric(key) for key in graph.keys]
+    task_for = partial(Linking, scope=scope_of(graph), symmetric=symmetric, only=extras["relation"], earlier=tastes)
+    fresh, (task,) = _continued(trained, task_for, given, callback)
+    return updating.refreshed(replace(fresh, extras=extras | {"tastes": [*map(task.taste, range(len(symmetric)))]}))
+
+
+def check_changeable(given: State) -> None:
+    Settings.of(**given)
+    if fixed := given.keys() - _CHANGEABLE:
+        raise HopsageError(f"Going on from a model keeps its {min(fixed)}. You may set: {', '.join(_CHANGEABLE)}.")
+
+
+def _continued(
+    trained: Trained, task_for: Callable[[View, Network], T], given: State, callback: Callback
+) -> tuple[Trained, list[T]]:
+    graph, before = (trained := trained.folded()).graph, trained.schema
+    schema = replace(before, counts={name: len(nodes) for name, nodes in graph.nodes.items()})
+    shape = replace(Shape.from_state(trained.shape), nodes=sum(schema.counts[name] for name in schema.subjects))
+    networks, tasks, steps = [], [], 0
+    with (
+        own_defaults(),
+        tuned(given.get("threads", trained.settings.threads)),
+        reporting(given.get("verbose", trained.settings.verbose), callback) as show,
+    ):
+        for member in trained.networks:
+            own = dict(trained.settings) | member["changes"]
+            settings = Settings.of(
+                **own | {"epochs": _EPOCHS, "max_steps": None, "learning_rate": _PACE * own["learning_rate"]} | given
+            )
+            weights = {name: np.array(array) for name, array in member["weights"].items()}
+            if len(weights.get("encoder.ids", ())):
+                parts = np.split(
+                    weights["encoder.ids"], np.cumsum([before.counts[name] for name in before.subjects])[:-1]
+                )
+                grown = (
+                    np.pad(part, ((0, schema.counts[name] - len(part)), (0, 0)))
+                    for name, part in zip(before.subjects, parts, strict=True)
+                )
+                weights["encoder.ids"] = np.concatenate([*grown])
+            network = network_of(shape, settings, weights)
+            tasks.append(task_for(view_of(schema, graph, settings), network))
+            steps += train(tasks[-1], settings, show, steps).steps
+            networks.append(member | {"weights": weights_of(network)})
+    report = [*trained.report, f"Trained for {steps:,} more steps, on {graph.census}"]
+    return replace(trained, schema=schema, shape=asdict(shape), networks=networks, report=report, built={}), tasks

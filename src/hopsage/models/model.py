@@ -1,0 +1,110 @@
+"""What the public models share."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from os import PathLike
+from typing import Any, ClassVar, Self
+
+from hopsage.console import say
+from hopsage.errors import HopsageError
+from hopsage.models import updating
+from hopsage.models.carrying import only_new
+from hopsage.models.graph import Graph
+from hopsage.models.nodes import Unknown
+from hopsage.models.sources import Tables
+from hopsage.models.trained import Trained
+from hopsage.presets import Kind, names_for, recipes
+from hopsage.settings import Settings
+from hopsage.storage import folder
+
+writing = threading.RLock()
+"""Changes take turns. Readers never wait: each works from the state that it found, which a change replaces whole."""
+
+
+class Model:
+    kind: ClassVar[Kind]
+
+    def __init__(self, **settings: Any) -> None:
+        self._given, self._first = settings, recipes(self.kind, settings)[0]
+        self._trained: Trained | None = None
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._trained.graph if self._trained else 'not fitted'})"
+
+    @property
+    def settings(self) -> Settings:
+        """After `fit`, those of the recipe that it kept."""
+        return self._trained.settings if self._trained else self._first
+
+    @property
+    def graph(self) -> Graph:
+        return self.trained.graph
+
+    @property
+    def trained(self) -> Trained:
+        if self._trained is None:
+            name = type(self).__name__
+            raise HopsageError(f"This {name} has not been trained. Call fit first, or open one with hopsage.load.")
+        return self._trained
+
+    @property
+    def version(self) -> int:
+        """That the model was last loaded from or saved as. 0 if it never was."""
+        return self.trained.lineage.version
+
+    def refresh(self) -> Self:
+        """Embed every node again, with the same weights. It works in place."""
+        return self._change(lambda trained: (updating.refreshed(trained), []), False)
+
+    def warm(self) -> Self:
+        """Pay now what the first change would: importing PyTorch, and making room for the model to grow."""
+        return self._change(lambda trained: (updating.warmed(trained), []), False)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a model folder. Whatever happens, it holds the old model or the new one, whole."""
+        version = self.version
+        with writing, folder.saving(path) as target:
+            number = max(folder.current_number(target), version) + 1
+            folder.save(target, {"model": self.kind, **self.trained.state(number)}, number)
+            self.saved_as(number)
+
+    def saved_as(self, version: int) -> None:
+        self._trained = replace(self.trained, lineage=self.trained.lineage.saved_as(version))
+
+    def _fitted(self, trained: Trained) -> Self:
+        self._trained = trained
+        return self
+
+    def _remove(self, ids: dict[str, Any], unknown: Unknown, verbose: bool | None) -> Self:
+        def without(trained: Trained) -> tuple[Trained, list[str]]:
+            places = {
+                name: trained.graph.nodes[name].places(own, unknown) for name, own in ids.items() if own is not None
+            }
+            return updating.removed(trained, {name: own[own >= 0] for name, own in places.items()})
+
+        return self._change(without, verbose)
+
+    def _continue(self, tables: Tables, options: dict[str, Any], train: Callable[[Trained], Trained]) -> Self:
+        """It works on a copy, so that the model stays as it was unless the training succeeds."""
+        from hopsage.models.continuing import check_changeable
+
+        def longer(trained: Trained) -> tuple[Trained, list[str]]:
+            fresh, notes = updating.updated(trained.copied(), only_new(tables, trained.graph))
+            return (fresh := train(fresh)), [*notes, fresh.report[-1]]
+
+        check_changeable(options)
+        return self._change(longer, options.get("verbose"))
+
+    def _change(self, change: Callable[[Trained], tuple[Trained, list[str]]], verbose: bool | None) -> Self:
+        with writing:
+            self._trained, notes = change(self.trained)
+        if self.settings.verbose if verbose is None else verbose:
+            say(*notes)
+        return self
+
+    @classmethod
+    def restored(cls, trained: Trained) -> Self:
+        model = cls(**{name: getattr(trained.settings, name) for name in names_for(cls.kind)})
+        model._trained = trained
+        return model
