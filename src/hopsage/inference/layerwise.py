@@ -26,7 +26,7 @@ def outputs_of_all(network: Network, inputs: Inputs, neighborhoods: Neighborhood
     """The network's output for every row of `inputs`. The last layer goes through the head a chunk at a time."""
     h = own = network.eval().encode(inputs)
     if not network.layers:
-        return _finished(network, network.head(h))
+        return as_outputs(network, network.head(h))
     for layer, hop in zip(network.layers[:-1], reversed(range(1, len(network.layers))), strict=True):
         out = empty(len(h), layer.outputs, layer.dtype)
         _through(layer, own, h, neighborhoods, hop, out.__setitem__)
@@ -35,7 +35,7 @@ def outputs_of_all(network: Network, inputs: Inputs, neighborhoods: Neighborhood
     final = np.empty((len(h), network.shape.classes or network.layers[-1].outputs), np.float32)
 
     def finish(rows: slice, chunk: Tensor) -> None:
-        final[rows] = _finished(network, network.head(Gather(chunk)))
+        final[rows] = as_outputs(network, network.head(Gather(chunk)))
 
     _through(network.layers[-1], own, h, neighborhoods, 0, finish)
     return final
@@ -44,7 +44,7 @@ def outputs_of_all(network: Network, inputs: Inputs, neighborhoods: Neighborhood
 @torch.no_grad()
 def outputs_of(network: Network, inputs: Inputs, blocks: Sequence[Block]) -> Floats:
     """The same for the rows that some blocks lead to, at a cost set by their neighbourhoods alone."""
-    return _finished(network, network.eval()(inputs, blocks))
+    return as_outputs(network, network.eval()(inputs, blocks))
 
 
 def mean_of(outputs: Iterable[Floats]) -> Floats:
@@ -74,7 +74,7 @@ def _through(
     in_tiles(chunk, len(h), _CHUNK)
 
 
-def _finished(network: Network, outputs: Tensor) -> Floats:
+def as_outputs(network: Network, outputs: Tensor) -> Floats:
     """As float32, and vectors of length 1 to the last digit, which bf16 does not give."""
     out = np.empty(outputs.shape, np.float32)
 

@@ -28,7 +28,7 @@ def outputs_on(trained: Trained, graph: Graph, rows: Ints, *, vectors: bool, for
     """
     with own_defaults(), tuned(trained.settings.threads):
         members = range(1 if vectors else len(trained.networks))
-        return mean_of(_outputs(trained, *_member(trained, at, vectors), graph, rows, foreign) for at in members)
+        return mean_of(_outputs(trained, *member_of(trained, at, vectors), graph, rows, foreign) for at in members)
 
 
 def network_of(shape: Shape, settings: Settings, weights: State) -> Network:
@@ -39,7 +39,7 @@ def network_of(shape: Shape, settings: Settings, weights: State) -> Network:
     return network
 
 
-def _member(trained: Trained, at: int, vectors: bool) -> tuple[Network, Settings]:
+def member_of(trained: Trained, at: int, vectors: bool) -> tuple[Network, Settings]:
     if (at, vectors) not in trained.built:
         settings = Settings.of(**dict(trained.settings) | trained.networks[at]["changes"])
         network = network_of(Shape.from_state(trained.shape), settings, trained.networks[at]["weights"])

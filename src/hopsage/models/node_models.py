@@ -102,7 +102,7 @@ class NodeModel(Model):
         )
         for own, rows, vectors in zip(types, asked, parts, strict=True):
             for table in vector_tables(own, rows, vectors.__getitem__, lineage, "node_id", changes=since is not None):
-                yield table if len(graph.nodes) == 1 else _typed(table, own, types)
+                yield table if len(graph.nodes) == 1 else with_type(table, own, types)
 
     def asked_of(self, graph: Graph, node_type: str | None) -> Nodes:
         """The type that some ids are of."""
@@ -150,7 +150,7 @@ class NodeEmbedder(NodeModel):
         )
 
 
-def _typed(table: pa.Table, nodes: Nodes, types: list[Nodes]) -> pa.Table:
+def with_type(table: pa.Table, nodes: Nodes, types: list[Nodes]) -> pa.Table:
     """If the ids of some types are text, then all are."""
     labels = [own.labelled(own.start + np.arange(0)) for own in types]
     for name in labels[0]:

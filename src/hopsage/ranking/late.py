@@ -71,7 +71,7 @@ def convolved(vectors: Floats, adjacency: Adjacency, content: Content, settings:
     for hop in reversed(range(len(settings.fanouts))):
         before, vectors = vectors, np.empty_like(vectors)
         for rows in np.array_split(np.arange(len(vectors)), 1 + len(vectors) // _CHUNK):
-            vectors[rows] = _layer(before, neighborhoods.block(rows, hop))
+            vectors[rows] = late_layer(before, neighborhoods.block(rows, hop))
     return vectors
 
 
@@ -82,7 +82,7 @@ def convolved_rows(rows: Ints, vectors_of: Callable[[Ints], Floats], neighborhoo
     assert sources is not None
     vectors = vectors_of(sources)
     for block in blocks:
-        vectors = _layer(vectors, block)
+        vectors = late_layer(vectors, block)
     return vectors
 
 
@@ -105,7 +105,7 @@ def adjusted_taste(taste: Floats, before: Floats, after: Floats, degrees: Ints) 
     return np.asarray(np.linalg.solve(gram + ridge, weighted @ before[some] + ridge) @ taste, np.float32)
 
 
-def _layer(vectors: Floats, block: Block) -> Floats:
+def late_layer(vectors: Floats, block: Block) -> Floats:
     return unit(pooled(block.own.beside(block.neighbors), vectors))
 
 

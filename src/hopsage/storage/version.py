@@ -80,14 +80,17 @@ def read_manifest(version: Path) -> Manifest:
         raise damaged(path, "is not a whole manifest") from error
 
 
-def read(version: Path) -> State:
-    """Open a version. Every byte is checked first, because the kernels that read these arrays check no bounds."""
+def read(version: Path, *, trusted: bool = False) -> State:
+    """Open a version. Every byte is checked first, because the kernels that read these arrays check no bounds.
+
+    It is `trusted` if another process of the same job has done that.
+    """
     manifest = read_manifest(version)
     for entry in manifest.files:
         path = member(version, entry["name"])
         if (size := path.stat().st_size) != entry["size"]:
             raise damaged(path, f"has {size:,} bytes in place of {entry['size']:,}")
-        if files.checksum(path) != entry["crc32"]:
+        if not trusted and files.checksum(path) != entry["crc32"]:
             raise damaged(path, "has changed since it was saved")
         try:
             *parents, key = entry["place"]
