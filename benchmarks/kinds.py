@@ -26,7 +26,10 @@ def graphs():
     relation, ends = np.arange(EDGES) % 3, (third * random.random((2, EDGES)) ** 2).astype(np.int64)
     edges = pa.table({"source": ends[0] + third * relation, "target": ends[1] + third * ((relation + 1) % 3)})
     labelled = nodes.set_column(2, "y", pa.array(nodes["y"].to_numpy(), mask=np.arange(NODES) >= third))
-    types = {name: (labelled if name == "a" else nodes.drop_columns("y"))[at * third :][:third] for at, name in enumerate("abc")}
+    types = {
+        name: (labelled if name == "a" else nodes.drop_columns("y"))[at * third :][:third]
+        for at, name in enumerate("abc")
+    }
 
     def by_relation(edges, kinds):
         return {(kinds[at], f"r{at}", kinds[(at + 1) % 3]): edges.filter(relation == at) for at in range(3)}
@@ -37,7 +40,10 @@ def graphs():
     priced = edges.append_column("amount", pa.array(random.lognormal(size=EDGES)))
     yield "an amount on each edge", hopsage.Graph.from_tables(priced, labelled)
     timed = edges.append_column("time", pa.array(random.integers(10**9, 2 * 10**9, EDGES)))
-    yield "times", hopsage.Graph.from_tables(timed, labelled.append_column("time", pa.array(random.integers(1.5e9, 2e9, NODES))))
+    yield (
+        "times",
+        hopsage.Graph.from_tables(timed, labelled.append_column("time", pa.array(random.integers(1.5e9, 2e9, NODES)))),
+    )
 
 
 def measure(graph, settings):

@@ -191,3 +191,39 @@ def test_changing_a_result_does_not_change_the_model(model):
     if vector.flags.writeable:
         vector[:] = 0
     assert model.similar_items([0]).equals(before)
+
+
+@pytest.mark.parametrize("method", ["embedding", "content", "popular", "walk"])
+@pytest.mark.parametrize(("column", "most", "k"), [("department", 2, 7), ("department", 1, 20), ("price", 3, 25)])
+def test_max_per_takes_the_best_that_leave_room(model, items, method, column, most, k):
+    whole = model.recommend(range(8), k=120, method=method).merge(items)
+    expected = whole[whole.groupby(["user_id", column]).cumcount() < most].groupby("user_id").head(k)
+    found = model.recommend(range(8), k=k, method=method, max_per=(column, most))
+    assert found["item_id"].tolist() == expected["item_id"].tolist()
+
+
+def test_max_per_holds_for_the_blend_and_its_lists_are_full(model, items):
+    found = model.recommend(k=8, max_per=("department", 2)).merge(items)
+    assert (found.groupby(["user_id", "department"]).size() == 2).all()
+
+
+@pytest.mark.parametrize(
+    ("bounds", "prices"),
+    [({">=": 2.5, "<": 4.5}, {2.5, 3.5}), ({"min": "8.5"}, {8.5, 9.5}), ({">": 0.5, "max": 1.5}, {1.5})],
+)
+def test_where_takes_ranges(model, items, bounds, prices):
+    assert set(model.recommend_for([], k=200, where={"price": bounds}).merge(items)["price"]) == prices
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"where": {"price": {"about": 3}}},
+        {"where": {"department": {"<": 3}}},
+        {"max_per": "price"},
+        {"max_per": ("price", 0)},
+    ],
+)
+def test_a_bad_range_or_limit_is_refused(model, options):
+    with pytest.raises(HopsageError):
+        model.recommend([1], **options)

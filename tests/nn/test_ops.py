@@ -100,3 +100,20 @@ def test_tuning_leaves_the_programs_thread_count_as_it_was():
     with tuned():
         assert torch.get_num_threads() == 1
     assert torch.get_num_threads() == before
+
+
+@pytest.mark.parametrize("bags", [0, 5, 1500])
+def test_gated_sums_and_their_gradients_match_the_plain_form(bags):
+    random = np.random.default_rng(0)
+    sizes = random.integers(4, size=bags)
+    picks = Bags.sized(sizes, random.integers(30, size=sizes.sum()), random.random(sizes.sum(), np.float32))
+    table, gates, pull = (
+        torch.randn(30, 19, requires_grad=True),
+        torch.randn(3, 19, requires_grad=True),
+        torch.randn(bags, 19),
+    )
+    sides = random.integers(3, size=sizes.sum())
+    fused, plain = (op(Gather(table, picks), sides, gates) for op in (ops.gated, ops.plain_gated))
+    torch.testing.assert_close(fused, plain)
+    for ours, theirs in zip(*(torch.autograd.grad(out, [table, gates], pull) for out in (fused, plain)), strict=True):
+        torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)

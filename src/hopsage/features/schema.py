@@ -1,6 +1,7 @@
 """The fitted encoders of a table's columns."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -71,9 +72,15 @@ class FeatureSchema:
         return {column.name: COLUMN_TYPES[column.type].kind for column in self.columns}
 
     @property
+    def widths(self) -> dict[str, int]:
+        """The number of dense features that each column gives, in order."""
+        return {
+            column.name: column.encoder.width for column in self.columns if isinstance(column.encoder, DenseEncoder)
+        }
+
+    @cached_property
     def width(self) -> int:
-        """The number of dense features."""
-        return sum(column.encoder.width for column in self.columns if isinstance(column.encoder, DenseEncoder))
+        return sum(self.widths.values())
 
     @property
     def vocabulary(self) -> int:

@@ -14,7 +14,7 @@ from hopsage.models.graph import Graph
 from hopsage.models.nodes import NOW
 from hopsage.models.schemas import GraphSchema
 from hopsage.models.sheets import no_columns
-from hopsage.nn.inputs import Inputs, Part
+from hopsage.nn.inputs import Inputs, Part, side_by_side
 from hopsage.nn.network import Shape
 from hopsage.nn.relations import TieShape
 from hopsage.nn.runtime import dtype_for
@@ -28,7 +28,7 @@ def shape_of(schema: GraphSchema, settings: Settings, classes: int) -> Shape:
         schema.sides, schema.sides + 2 * sum(one.width for one in edges), sum(one.vocabulary for one in edges)
     )
     return Shape(
-        sum(one.width + schema.flagged for one in subjects),
+        side_by_side(list(subjects), schema.flagged)[1],
         sum(one.vocabulary for one in subjects),
         sum(counts),
         classes,

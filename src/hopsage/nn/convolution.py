@@ -52,7 +52,7 @@ class Convolution(nn.Module):
             raise HopsageError(f"A residual layer needs as many outputs as inputs, not {outputs} and {inputs}.")
         self.inputs, self.outputs, self.dtype = inputs, outputs, dtype
         self.pooling = Pooling(aggregator, inputs, outputs, -(-outputs // 2), dtype)
-        self.relations = ties and Relations(ties, inputs if self.pooling.message is None else outputs, alike=not relu)
+        self.relations = ties and Relations(ties, inputs if self.pooling.message is None else outputs)
         self.vectors_in = inputs * self.pooling.beside_own + self.pooling.width
         self.linear = fresh_linear(self.vectors_in + (ties.width if ties else 0), outputs)
         self.activate = Activate(Activation(relu, dropout, normalize and not residual))

@@ -1,6 +1,6 @@
 """What the network knows about some nodes before it looks at their neighbours."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -41,22 +41,20 @@ class Inputs:
 
     @classmethod
     def of(cls, parts: Sequence[Part], count: int, dtype: torch.dtype, flagged: bool = False) -> Self:
-        """Nodes with no edges yet. Each part has dense columns and tokens of its own, and a flag if `flagged`."""
-        width = sum(part.schema.width + flagged for part in parts)
+        """Nodes with no edges yet. Each part has tokens of its own, and its dense columns where `side_by_side` says."""
+        places, width = side_by_side([part.schema for part in parts], flagged)
         table = torch.from_numpy(np.zeros((count, width * dtype.itemsize), np.uint8))
         table = table.view(dtype) if table.numel() else torch.empty(count, width, dtype=dtype)
-        tokens, first_column, first_token = [Bags.nothing(1)], 0, 0
-        for schema, columns, rows in parts:
-            size = _CHUNK_NUMBERS // (schema.width + 1) + 1  # so that a bf16 table never exists as fp32
-            own = table[:, first_column : first_column + schema.width + flagged]
-            for start in range(0, len(rows), size):
-                features, at = (
-                    schema.transform(columns.slice(start, min(size, len(rows) - start))),
-                    _index(rows[start : start + size]),
-                )
-                own[at, : schema.width], own[at, schema.width :] = torch.from_numpy(features.dense).to(dtype), 1
+        tokens, first_token, size = [Bags.nothing(1)], 0, _CHUNK_NUMBERS // (width + 1) + 1
+        for (schema, columns, rows), own in zip(parts, places, strict=True):
+            for start in range(0, len(rows), size):  # in chunks, so that a bf16 table never exists as fp32
+                features = schema.transform(columns.slice(start, min(size, len(rows) - start)))
+                if (dense := features.dense).shape[1] < width:
+                    dense = np.zeros((len(dense), width), np.float32)
+                    dense[:, own[: schema.width]], dense[:, own[schema.width :]] = features.dense, 1
+                table[_index(rows[start : start + size])] = torch.from_numpy(dense).to(dtype)
                 tokens.append(Bags(features.offsets, features.tokens + first_token, features.weights))
-            first_column, first_token = first_column + own.shape[1], first_token + schema.vocabulary
+            first_token += schema.vocabulary
         order, nothing = np.zeros(count, np.int64), np.zeros(count, np.float32)
         order[np.concatenate([part.rows for part in parts])] = 1 + np.arange(sum(len(part.rows) for part in parts))
         return cls(table, None, Bags.joined(tokens).take(order), np.arange(count), nothing, nothing)
@@ -102,6 +100,21 @@ class Inputs:
             bags = bags.where(random.random(len(bags.places), np.float32) >= tokens)
             bags = replace(bags, weights=bags.weights / np.float32(1 - tokens))
         return replace(self, presence=presence, tokens=bags)
+
+
+def side_by_side(schemas: Sequence[FeatureSchema], flagged: bool) -> tuple[list[Ints], int]:
+    """Where each schema's dense features go, and then its flag; and the width of all.
+
+    A flag tells its part from the others, so flagged parts can share the columns that they have in common.
+    """
+    starts, places, width = dict[Hashable, int](), [], 0
+    for part, schema in enumerate(schemas):
+        own = list[int]()
+        for key, count in (*schema.widths.items(), (part, int(flagged))):
+            start = starts.setdefault((key, count, None if flagged else part), width)
+            own, width = [*own, *range(start, start + count)], max(width, start + count)
+        places.append(np.array(own, np.int64))
+    return places, width
 
 
 def _index(ascending: Ints) -> slice | Tensor:

@@ -35,11 +35,10 @@ class Relations(nn.Module):
     relation would multiply the cost of a layer by their number.
     """
 
-    def __init__(self, shape: TieShape, width: int, alike: bool) -> None:
-        """Unless the relations are to start `alike`, random signs tell them apart from the first step."""
+    def __init__(self, shape: TieShape, width: int) -> None:
         super().__init__()
         sides = shape.sides + 1 if shape.sides > 1 else 0  # the last is for a node that joins its own mean
-        self.gates = nn.Parameter(torch.ones(sides, width) if alike else torch.randn(sides, width).sign())
+        self.gates = nn.Parameter(1 + torch.randn(sides, width))  # starting alike, they may never come apart
         self.tokens = nn.Parameter(0.5 * torch.randn(shape.tokens, _TOKEN_WIDTH))
 
     def forward(self, pooling: Pooling, messages: Gather, block: Block) -> list[Gather]:

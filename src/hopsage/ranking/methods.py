@@ -116,7 +116,7 @@ def _popular(ranker: Ranker, queries: Queries, k: int, allowed: Allowed) -> Bags
 
 
 def _profile(ranker: Ranker, queries: Queries, k: int, allowed: Allowed) -> Bags:
-    """The logarithm of how many users would have an item if all were like this one."""
+    """Up to a constant, the logarithm of how many users would have an item if all were like this one."""
     assert queries.profiles is not None
     known, shrink = ranker.known, np.float32(2**-5)  # the search expects scores of about 1
 
