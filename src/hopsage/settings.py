@@ -92,6 +92,10 @@ class Settings(BaseModel):
     precision: Literal["auto", "fp32", "bf16"] = Field("auto", description="'auto' takes bf16 where it is faster.")
     device: Literal["auto", "cpu"] = Field("auto", description="Where to train.")
     threads: int | None = Field(None, ge=1, description="The most threads to use. Default: one for each core.")
+    checkpoint: Source = Field(
+        None, exclude=True, description="A folder to save the run in as it goes. `hopsage train` uses that of -o."
+    )
+    resume: bool = Field(False, exclude=True, description="Go on from the checkpoint, if there is one.")
     random_state: int = Field(0, ge=0, lt=2**63, description="The seed. The same seed gives the same model.")
     ignore: Names = Field((), description="A column to drop.")
     metadata: Names = Field((), description="A column to keep for filters and display, but out of the features.")

@@ -59,7 +59,7 @@ def _setting(name: str) -> inspect.Parameter:
         kind,
         text,
         "Settings",
-        "TEXT" if choices or kind is not str or "_model" in name or "event" in name else "N",
+        "TEXT" if choices or kind is not str or name.endswith(("_model", "checkpoint")) or "event" in name else "N",
     )
 
 

@@ -1,5 +1,6 @@
 """`hopsage train`."""
 
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -40,6 +41,7 @@ def recommender(
         "recommender",
         output,
         earlier,
+        options,
         lambda: hopsage.Recommender(**options).fit(*tables),
         lambda model: model.partial_fit(*tables, **options),
     )
@@ -118,16 +120,24 @@ def _train_on_graph(
         read = graphs.take_graph(options, model.graph.adjacency.directed)
         return model.partial_fit(read(), **{name: task[name] for name in task.keys() & {"labels", "split"}}, **options)
 
-    _train(kind.kind, output, earlier, anew, further)
+    _train(kind.kind, output, earlier, options, anew, further)
 
 
 def _train(
-    kind: Kind, output: Path, earlier: Path | None, anew: Callable[[], Any], further: Callable[[Any], Any]
+    kind: Kind,
+    output: Path,
+    earlier: Path | None,
+    options: dict[str, Any],
+    anew: Callable[[], Any],
+    further: Callable[[Any], Any],
 ) -> None:
-    from hopsage.storage.folder import check_target
+    """`options` are those that `anew` and `further` will read."""
+    from hopsage.storage.folder import CHECKPOINT, check_target
 
     check_target(output)
+    checkpoint = options.setdefault("checkpoint", output)
     model = anew() if earlier is None else further(open_model(earlier, None, kind))
     model.save(output)
+    shutil.rmtree(Path(checkpoint).expanduser() / CHECKPOINT, ignore_errors=True)
     if model.settings.verbose:
         say(f"Saved in {output}")

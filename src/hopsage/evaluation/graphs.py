@@ -54,7 +54,8 @@ def evaluate_classifier(
         raise HopsageError("There are too few labelled nodes to set any aside for a test.")
     models = {"hopsage": model.fit_answers(graph, answers, callback)}
     if model.trained.schema.nodes[answers.node_type].columns:
-        alone = NodeClassifier(**settings | {"fanouts": (), "form": "residual", "verbose": False})
+        aside = {"verbose": False, "checkpoint": None, "resume": False}
+        alone = NodeClassifier(**settings | aside | {"fanouts": (), "form": "residual"})
         models["features alone"] = alone.fit_answers(graph, answers, None)
 
     chances = {name: one.chances(Scene(one.trained, one.graph), test) for name, one in models.items()}

@@ -1,6 +1,5 @@
 """Training a model some more, from where it stands, so that its vectors stay in their space."""
 
-from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -9,18 +8,18 @@ import numpy as np
 
 from hopsage.arrays import State
 from hopsage.errors import HopsageError
-from hopsage.inference.view import View
 from hopsage.models import updating
-from hopsage.models.fitting import Callback, weights_of
+from hopsage.models.fitting import Callback, identity_for, weights_of
 from hopsage.models.induction import network_of
 from hopsage.models.labels import Answers
 from hopsage.models.learning import classifier_extras, scope_of
 from hopsage.models.teaching import profile_of
 from hopsage.models.trained import Trained
 from hopsage.models.viewing import view_of
-from hopsage.nn.network import Network, Shape
+from hopsage.nn.network import Shape
 from hopsage.nn.runtime import own_defaults, tuned
 from hopsage.settings import Settings
+from hopsage.training.checkpoints import Checkpoints
 from hopsage.training.classifying import Classifying
 from hopsage.training.linking import Embedding, Linking
 from hopsage.training.loop import Task, train
@@ -29,7 +28,8 @@ from hopsage.training.recommending import Recommending
 
 T = TypeVar("T", bound=Task[Any])
 _EPOCHS, _PACE = 3, 0.3
-_CHANGEABLE = ("epochs", "max_steps", "learning_rate", "batch_size", "random_state", "device", "threads", "verbose")
+_RUNNING = ("device", "threads", "checkpoint", "resume", "verbose")
+_CHANGEABLE = ("epochs", "max_steps", "learning_rate", "batch_size", "random_state", *_RUNNING)
 
 
 def continue_recommender(trained: Trained, given: State, callback: Callback) -> Trained:
@@ -74,9 +74,7 @@ def check_changeable(given: State) -> None:
         raise HopsageError(f"Going on from a model keeps its {min(fixed)}. You may set: {', '.join(_CHANGEABLE)}.")
 
 
-def _continued(
-    trained: Trained, task_for: Callable[[View, Network], T], given: State, callback: Callback
-) -> tuple[Trained, list[T]]:
+def _continued(trained: Trained, task_for: partial[T], given: State, callback: Callback) -> tuple[Trained, list[T]]:
     graph, before = (trained := trained.folded()).graph, trained.schema
     schema = replace(before, counts={name: len(nodes) for name, nodes in graph.nodes.items()})
     shape = replace(Shape.from_state(trained.shape), nodes=sum(schema.counts[name] for name in schema.subjects))
@@ -84,6 +82,7 @@ def _continued(
     with (
         own_defaults(),
         tuned(given.get("threads", trained.settings.threads)),
+        Checkpoints(Settings.of(**{"verbose": trained.settings.verbose} | given)) as checkpoints,
         reporting(given.get("verbose", trained.settings.verbose), callback) as show,
     ):
         for member in trained.networks:
@@ -102,8 +101,9 @@ def _continued(
                 )
                 weights["encoder.ids"] = np.concatenate([*grown])
             network = network_of(shape, settings, weights)
-            tasks.append(task_for(view_of(schema, graph, settings), network))
-            steps += train(tasks[-1], settings, show, steps).steps
+            tasks.append(task_for(view := view_of(schema, graph, settings), network))
+            identity = identity_for(view, task_for, member["weights"])
+            steps += train(tasks[-1], network, show, steps, checkpoints, identity).steps
             networks.append(member | {"weights": weights_of(network)})
     report = [*trained.report, f"Trained for {steps:,} more steps, on {graph.census}"]
     return replace(trained, schema=schema, shape=asdict(shape), networks=networks, report=report, built={}), tasks

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -24,6 +25,8 @@ from hopsage.nn.network import Network
 from hopsage.nn.runtime import own_defaults, tuned
 from hopsage.ranking.methods import Ranker
 from hopsage.settings import Settings
+from hopsage.training.checkpoints import Checkpoints
+from hopsage.training.identity import Identity, identity_of
 from hopsage.training.loop import Outcome, Task, train
 from hopsage.training.progress import Progress, reporting
 
@@ -56,7 +59,7 @@ class Conclusion:
 def fit(
     graph: Graph,
     recipes: list[Settings],
-    task_for: Callable[[View, Network], T],
+    task_for: partial[T],
     conclude: Callable[[Fit[T], Floats, Graph, GraphSchema], Conclusion],
     callback: Callback,
     *,
@@ -76,7 +79,7 @@ def fit(
     if warning := _blind_warning(graph, types) if schema.timed else None:
         report.append(warning)
         say(warning)
-    with own_defaults(), tuned(common.threads):
+    with own_defaults(), tuned(common.threads), Checkpoints(common) as checkpoints:
         whole = view_of(schema, graph, common)
         fits = list[Fit[T]]()
         with reporting(common.verbose, callback) as show:
@@ -84,7 +87,8 @@ def fit(
                 view, network = replace(whole, settings=settings), Network(shape, settings)
                 task = task_for(view, network)
                 network.blank_ids((task.view.inputs.presence == 0) | schema.timed)
-                fits.append(Fit(task, network, view, train(task, settings, show, sum(f.outcome.steps for f in fits))))
+                before, identity = sum(one.outcome.steps for one in fits), identity_for(view, task_for)
+                fits.append(Fit(task, network, view, train(task, network, show, before, checkpoints, identity)))
                 if fits[-1].outcome.figure is None:  # with nothing to compare them on, one recipe will do
                     break
         steps, kept = sum(one.outcome.steps for one in fits), _near_the_best(fits)
@@ -107,6 +111,12 @@ def fit(
     stored = {nodes.name: outputs[nodes.start - rows[0] : nodes.end - rows[0]] for nodes in types}
     learned = asdict(shape), networks, stored, end.extras, asdict(best.outcome), [*report, *end.warnings]
     return Trained(best.view.settings, graph, schema, *learned, Lineage.of(stored), end.ranker)
+
+
+def identity_for(view: View, task_for: partial[T], start: State | None = None) -> Callable[[], Identity]:
+    """Of a run, from the weights `start` if it has any. It reads all the data, so it waits until it is asked for."""
+    others = {"labels or targets": (task_for.func.__name__, task_for.keywords), "starting weights": start}
+    return cache(partial(identity_of, view, **others))
 
 
 def weights_of(network: Network) -> State:

@@ -20,11 +20,11 @@ class Activate(nn.Module):
 
     def __init__(self, activation: Activation) -> None:
         super().__init__()
-        self.activation, self._random = activation, np.random.default_rng(int(torch.randint(2**62, ())))
+        self.activation, self.random = activation, np.random.default_rng(int(torch.randint(2**62, ())))
 
     def forward(self) -> Activation:
         if self.training and self.activation.dropout:
-            return replace(self.activation, key=int(self._random.integers(2**62)))
+            return replace(self.activation, key=int(self.random.integers(2**62)))
         return replace(self.activation, dropout=0.0)
 
 

@@ -8,16 +8,18 @@ import torch
 from torch import Tensor, nn
 
 from hopsage.arrays import Mask, State
-from hopsage.nn.convolution import Convolution
+from hopsage.nn.convolution import Activate, Convolution
 from hopsage.nn.diffusion import Diffusion
 from hopsage.nn.encoder import Encoder, raw_numbers
 from hopsage.nn.gather import NOTHING, Activation, Gather
 from hopsage.nn.inputs import Inputs
 from hopsage.nn.ops import dense, pool
+from hopsage.nn.recurrent import Recurrent
 from hopsage.nn.relations import TieShape
 from hopsage.nn.runtime import dtype_for, seeded
 from hopsage.nn.starts import fresh_linear, pass_through
 from hopsage.sampling.block import Block
+from hopsage.sampling.keys import generator
 from hopsage.settings import Settings
 
 _UNIT = Activation(length=1)
@@ -67,6 +69,7 @@ class Network(nn.Module):
             self.convolutions = nn.ModuleList(self.layers)
             self.inner = fresh_linear(hidden, hidden) if deep_head else None
             self.outer = fresh_linear(hidden, shape.classes or hidden) if deep_head or shape.classes else None
+        self._drawing = [module for module in self.modules() if isinstance(module, Activate | Recurrent)]
 
     @property
     def reads_table(self) -> bool:
@@ -77,6 +80,12 @@ class Network(nn.Module):
         """Training cannot reach the id vector of a node with no edges. If it gains some, that must not add noise."""
         if self.encoder is not None and len(self.encoder.ids):
             self.encoder.ids.data[torch.from_numpy(nodes)] = 0
+
+    def reseed(self, key: int) -> None:
+        """Make what dropout drops, and the order that an LSTM reads in, follow from `key` alone."""
+        random = generator(key)
+        for module in self._drawing:
+            module.random = random
 
     def forward(self, inputs: Inputs, blocks: Sequence[Block]) -> Tensor:
         h = own = self.encode(inputs)

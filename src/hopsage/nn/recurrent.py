@@ -18,13 +18,13 @@ class Recurrent(nn.Module):
     def __init__(self, inputs: int, width: int, dtype: torch.dtype) -> None:
         super().__init__()
         self.lstm, self.width, self.dtype = nn.LSTM(inputs, width, batch_first=True), width, dtype
-        self._random = np.random.default_rng(int(torch.randint(2**62, ())))
+        self.random = np.random.default_rng(int(torch.randint(2**62, ())))
 
     def forward(self, messages: Gather, block: Block) -> Gather:
         sizes = block.neighbors.sizes
         shape = len(sizes), sizes.max(initial=1)
         if self.training:
-            return Gather(self._last_state(messages, block.neighbors, self._random.random(shape)))
+            return Gather(self._last_state(messages, block.neighbors, self.random.random(shape)))
         # The same shuffles in any batch: a longer one only adds places at the end.
         shuffles = (np.random.default_rng(order).random(shape[1]) for order in range(_ORDERS))
         share = Bags.each(np.arange(len(sizes)), np.full(len(sizes), 1 / _ORDERS, np.float32))

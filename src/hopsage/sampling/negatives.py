@@ -32,7 +32,7 @@ class HardNegatives:
     """Items that are related to the query, but not closely: ranks 2,000 to 5,000 of its personalised PageRank.
 
     That window is for a large catalogue, and shrinks with one of under 50,000 items. Ranking is dear, so each query
-    is ranked once, and keeps a sample of its window.
+    is ranked once, and keeps a sample of its window. That sample does not depend on when the query first came.
     """
 
     _KEPT = 16
@@ -41,6 +41,7 @@ class HardNegatives:
         self._adjacency, self._items, self._key = adjacency, items, key
         self.window = (max(1, min(2000, items // 25)), max(2, min(5000, items // 10)))
         self._walks = Walks(walks=max(100, self.window[1] // 3), length=8, restart=0.3, stride=2)
+        self._draws = generator(key, "hard").integers(2**62, size=(1021, self._KEPT))
         self._kept, self._ranked = np.zeros((items, self._KEPT), np.int64), np.zeros(items, np.bool_)
 
     def draw(self, queries: Ints, count: int, random: np.random.Generator) -> Ints:
@@ -49,9 +50,8 @@ class HardNegatives:
         new = np.unique(queries[~self._ranked[queries]])
         for rows in np.array_split(new, 1 + len(new) // 1024):
             near, visits = self._walks.visits(self._adjacency, rows, last, self._key)
-            reached, size = np.count_nonzero(visits, axis=1)[:, None], (len(rows), self._KEPT)
-            ranks = random.integers(first, np.maximum(reached, first + 1), size)
-            anything = random.integers(self._items, size=size)
+            reached, draws = np.count_nonzero(visits, axis=1)[:, None], self._draws[rows % len(self._draws)]
+            ranks, anything = first + draws % (reached - first).clip(1), (draws + rows[:, None]) % self._items
             self._kept[rows] = np.where(reached > first, np.take_along_axis(near, ranks, 1), anything)
             self._ranked[rows] = True
         columns = (random.integers(self._KEPT, size=(len(queries), 1)) + np.arange(count)) % self._KEPT

@@ -21,6 +21,8 @@ from hopsage.storage.version import Manifest
 
 CURRENT = "CURRENT"
 NEXT = "CURRENT.next"
+CHECKPOINT = "training-checkpoint"
+"""A folder of this same kind, which may lie in a model's, even before there is a model."""
 VERSION_NAME = re.compile(r"version-[0-9]{6,18}")
 
 T = TypeVar("T")
@@ -240,4 +242,4 @@ def _holds_only_debris(folder: Path) -> bool:
     """Whether the folder is empty but for what an unfinished or damaged save would leave."""
     names = {entry.name for entry in folder.iterdir()}
     versions = {name for name in names if VERSION_NAME.fullmatch(name.removesuffix(".log"))}
-    return names - versions - {*locks.NAMES} <= ({NEXT, CURRENT} if versions else set())
+    return names - versions - {*locks.NAMES, CHECKPOINT} <= ({NEXT, CURRENT} if versions else set())

@@ -9,13 +9,18 @@ from typing import Protocol, TypeVar
 
 from torch import Tensor
 
+from hopsage.arrays import State
 from hopsage.errors import HopsageError
 from hopsage.inference.view import View
-from hopsage.settings import Settings
+from hopsage.nn.network import Network
+from hopsage.sampling.keys import subkey
+from hopsage.training.checkpoints import Checkpoints
+from hopsage.training.identity import Identity
 from hopsage.training.optimizer import Adam
 from hopsage.training.producer import ahead
 from hopsage.training.progress import Progress
 from hopsage.training.schedule import Schedule
+from hopsage.training.standing import Standing
 
 Batch = TypeVar("Batch")
 
@@ -52,41 +57,77 @@ class Outcome:
     """The step, mean loss and validation figure, if any, at the end of each epoch."""
 
 
-def train(task: Task[Batch], settings: Settings, report: Callable[[Progress], object], before: int) -> Outcome:
+def train(
+    task: Task[Batch],
+    network: Network,
+    report: Callable[[Progress], object],
+    before: int,
+    checkpoints: Checkpoints,
+    identity: Callable[[], Identity],
+) -> Outcome:
     """With `max_steps`, run straight through. Otherwise start the decay from the best weights that validation saw.
 
     Steps are reported as following the `before` steps of earlier recipes.
     """
-    total = settings.max_steps or settings.epochs * task.epoch_steps
-    schedule, best = Schedule(total, total if settings.max_steps else task.patience), None
-    step, curve, figure = 0, list[tuple[int, float, float | None]](), None
-    while True:
-        epoch, holding = 1 + step // task.epoch_steps, step < schedule.decay_start
+    settings, optimizer = task.view.settings, task.optimizer
+    run = _taken_up(task, saved) if (saved := checkpoints.earlier(identity)) else _fresh(task)
+    checkpoints.follow(identity, lambda: run.state() | {"optimizer": optimizer.state(moments=not run.finished)})
+    schedule = run.schedule
+    while not run.finished:
+        epoch, holding = 1 + run.checked_at // task.epoch_steps, run.checked_at < schedule.decay_start
         pause = schedule.decay_start if holding and task.release_validation is not None else schedule.steps
-        steps = min(epoch * task.epoch_steps, pause) - step
-        losses = 0.0
-        with closing(ahead(islice(task.batches(epoch), steps))) as batches:
+        steps = min(epoch * task.epoch_steps, pause) - run.checked_at
+        with closing(ahead(islice(task.batches(epoch), run.step - run.checked_at, steps))) as batches:
             for batch in batches:
-                step += 1
+                network.reseed(subkey(settings.random_state, "step", step := run.step + 1))
                 loss, examples = task.loss(batch)
-                if not math.isfinite(value := loss.item()):
+                value, gradients = loss.item(), optimizer.gradients(loss)
+                if not math.isfinite(value):
                     raise HopsageError(f"Training diverged at step {step}. Try a lower learning_rate.")
-                task.optimizer.step(loss, settings.learning_rate * schedule.rate(step))
-                losses += value
-                del loss  # its graph holds the step's buffers, which the next step can use
-                report(Progress(before + step, value, examples, epoch, before + schedule.steps, task.measure, figure))
-        curve.append((step, losses / steps, checked := task.validate()))
-        if checked is not None:
-            figure = checked
-            if schedule.observe(step, figure) and not settings.max_steps:
-                best = task.optimizer.snapshot()
-        finished = step >= schedule.steps
-        if best is not None and (finished or (holding and step >= schedule.decay_start)):
-            task.optimizer.restore(best)
-            figure = max(schedule.figures)
-        if finished:
-            break
-        if task.release_validation is not None and holding and step >= schedule.decay_start:
+                with checkpoints.changing():
+                    optimizer.apply(gradients, settings.learning_rate * schedule.rate(step))
+                    run.step, run.losses = step, run.losses + value
+                del loss, gradients  # they hold the step's buffers, which the next step can use
+                last = before + schedule.steps
+                report(Progress(before + step, value, examples, epoch, last, task.measure, run.figure))
+        figure = task.validate()
+        with checkpoints.changing():
+            _take_stock(task, run, None if figure is None else float(figure))
+        if holding and run.released is not None and task.release_validation is not None:
             task.release_validation()
-            best = None
-    return Outcome(step, task.measure, figure, curve)
+    return Outcome(run.step, task.measure, run.figure, run.curve)
+
+
+def _fresh(task: Task[Batch]) -> Standing:
+    settings = task.view.settings
+    total = settings.max_steps or settings.epochs * task.epoch_steps
+    return Standing(Schedule.of(total, total if settings.max_steps else task.patience))
+
+
+def _taken_up(task: Task[Batch], saved: State) -> Standing:
+    """A task may have kept something of the moment of release, so it goes through that moment again."""
+    run = Standing.from_state({name: value for name, value in saved.items() if name != "optimizer"})
+    if run.released is not None and task.release_validation is not None:
+        task.optimizer.restore(run.released)
+        task.release_validation()
+    task.optimizer.load(saved["optimizer"])
+    return run
+
+
+def _take_stock(task: Task[Batch], run: Standing, figure: float | None) -> None:
+    """Record a check. At the start of the decay and at the end, go back to the best weights."""
+    schedule, holding = run.schedule, run.checked_at < run.schedule.decay_start
+    run.curve.append((run.step, run.losses / (run.step - run.checked_at), figure))
+    run.checked_at, run.losses = run.step, 0
+    if figure is not None:
+        run.figure = figure
+        if schedule.observe(run.step, figure) and not task.view.settings.max_steps:
+            run.best = task.optimizer.snapshot()
+    turning = holding and run.step >= schedule.decay_start
+    if run.best is not None and (run.finished or turning):
+        task.optimizer.restore(run.best)
+        run.figure = max(schedule.figures)
+    if run.finished:
+        run.best = None
+    elif turning and task.release_validation is not None:
+        run.best, run.released = None, run.best or task.optimizer.snapshot()

@@ -1,11 +1,12 @@
 """Adam that touches only the rows a step used, so that a step's cost does not grow with the catalogue."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from hopsage.arrays import Floats, State
 from hopsage.kernels.adam import adam_rows
 from hopsage.kernels.threads import spread
 from hopsage.nn.network import Network
@@ -23,11 +24,16 @@ class Adam:
         self._moments = [np.zeros((2, *np.atleast_2d(as_array(p)).shape), np.float32) for p, _ in self._parameters]
 
     def step(self, loss: Tensor, rate: float) -> None:
+        self.apply(self.gradients(loss), rate)
+
+    def gradients(self, loss: Tensor) -> Sequence[Tensor | None]:
         # `backward` would copy each sparse gradient into `.grad`.
-        found = torch.autograd.grad(loss, [parameter for parameter, _ in self._parameters], allow_unused=True)
+        return torch.autograd.grad(loss, [parameter for parameter, _ in self._parameters], allow_unused=True)
+
+    def apply(self, gradients: Sequence[Tensor | None], rate: float) -> None:
         self._steps += 1
         unbias = (1 - _BETAS[1] ** self._steps) ** 0.5 / (1 - _BETAS[0] ** self._steps)
-        for (parameter, pace), grad, moments in zip(self._parameters, found, self._moments, strict=True):
+        for (parameter, pace), grad, moments in zip(self._parameters, gradients, self._moments, strict=True):
             if grad is None:
                 continue
             values = np.atleast_2d(as_array(parameter))
@@ -40,12 +46,23 @@ class Adam:
                 adam_rows, len(rows), rows, grads, values, *moments, rate * pace * unbias, self._weight_decay, _BETAS
             )
 
-    def snapshot(self) -> list[Tensor]:
-        return [parameter.detach().clone() for parameter, _ in self._parameters]
+    def snapshot(self) -> list[Floats]:
+        return [parameter.detach().clone().numpy() for parameter, _ in self._parameters]
 
-    def restore(self, snapshot: list[Tensor]) -> None:
+    def restore(self, snapshot: list[Floats]) -> None:
         for (parameter, _), saved in zip(self._parameters, snapshot, strict=True):
-            parameter.data.copy_(saved)
+            parameter.data.copy_(torch.from_numpy(saved))
+
+    def state(self, moments: bool) -> State:
+        """Not a copy. The `moments` are needed only for further steps."""
+        weights = [as_array(parameter) for parameter, _ in self._parameters]
+        return {"steps": self._steps, "weights": weights, "moments": self._moments if moments else []}
+
+    def load(self, state: State) -> None:
+        self._steps = state["steps"]
+        self.restore(state["weights"])
+        for own, saved in zip(self._moments, state["moments"], strict=False):
+            own[:] = saved
 
 
 def adam_for(network: Network, settings: Settings, tastes: Iterable[Tensor | None] = (), taste_pace: float = 1) -> Adam:

@@ -56,4 +56,4 @@ def fit_profile(
                 best, best_step, kept = figure - 0.001, step, optimizer.snapshot()
             if step >= best_step + _PATIENCE * _CHECK_EVERY:
                 break
-    return None if kept is None else Profile(*(weight.numpy() for weight in kept))
+    return None if kept is None else Profile(*kept)

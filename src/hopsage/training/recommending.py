@@ -74,7 +74,6 @@ class Recommending:
         graph = view.edges, view.adjacency, events, len(view.inputs)
         self.holdout = Holdout.of(*graph, users, with_new, subkey(key, "validation"))
         self._rehearsal: Rehearsal | None = None
-        self.popular_figure = 0.0
         self._train_on(view.without(self.holdout.hidden) if len(self.holdout.hidden) else view)
 
         lengths = self._histories.items.sizes
@@ -88,6 +87,7 @@ class Recommending:
             else None
         )
         self.optimizer = adam_for(network, view.settings, [self._taste], _TASTE_PACE)
+        self.popular_figure = self._popular_figure() if len(self.holdout.users) else 0.0
 
     @property
     def taste(self) -> Floats | None:
@@ -113,17 +113,9 @@ class Recommending:
         return ranking_loss(self._network, self._taste, batch, self._settings), len(batch.weights)
 
     def validate(self) -> float | None:
-        """Rank each validation user's held-out items among all items, or among a large sample of them."""
         if self.view is self._whole or not len(self.holdout.users):
             return None
-        items = len(self.view.inputs)
-        sample = generator(self._settings.random_state, "rivals").choice(items, min(items, _VALIDATION_ITEMS), False)
-        parts = self._questions()
-        rows, joined = Bags.joined(parts).reindexed(sample)
-        queries, truth, seen = (joined.take(part) for part in np.arange(len(joined)).reshape(3, -1))
-        if not self.popular_figure:
-            degrees, ones = self.view.adjacency.degrees(rows).astype(np.float32), np.ones((len(seen), 1), np.float32)
-            self.popular_figure = ndcg(top_k(ones, degrees[:, None], K, Allowed(seen)), truth, K)
+        rows, queries, truth, seen = self._trial()
         vectors = self.view.sampled_outputs(self._network, rows)
         return ndcg(top_k(user_vectors(queries, vectors, self.taste), vectors, K, Allowed(seen)), truth, K)
 
@@ -132,6 +124,19 @@ class Recommending:
             taste = None if self.taste is None else self.taste.copy()
             self._rehearsal = Rehearsal(self.view.edges, self.view.adjacency, self.view.outputs(self._network), taste)
         return self._rehearsal
+
+    def _popular_figure(self) -> float:
+        rows, _, truth, seen = self._trial()
+        degrees, ones = self.view.adjacency.degrees(rows).astype(np.float32), np.ones((len(seen), 1), np.float32)
+        return ndcg(top_k(ones, degrees[:, None], K, Allowed(seen)), truth, K)
+
+    def _trial(self) -> tuple[Ints, Bags, Bags, Bags]:
+        """The items to rank, which are all or a large sample, and the questions as places among those."""
+        items = len(self.view.inputs)
+        sample = generator(self._settings.random_state, "rivals").choice(items, min(items, _VALIDATION_ITEMS), False)
+        rows, joined = Bags.joined(self._questions()).reindexed(sample)
+        queries, truth, seen = (joined.take(part) for part in np.arange(len(joined)).reshape(3, -1))
+        return rows, queries, truth, seen
 
     def _questions(self) -> tuple[Bags, Bags, Bags]:
         """Queries, right answers and what is ruled out.

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from typing import Self
 
 from hopsage.settings import Settings
 
@@ -30,12 +31,13 @@ class Schedule:
     """The step to end on. An early stop brings it forward."""
     patience: int
     """How many checks may pass with no improvement."""
+    decay_start: int
     figures: list[float] = field(default_factory=list)
     best_step: int = 0
-    decay_start: int = field(init=False)
 
-    def __post_init__(self) -> None:
-        self.decay_start = self.steps - int(self.steps * _DECAY)
+    @classmethod
+    def of(cls, steps: int, patience: int) -> Self:
+        return cls(steps, patience, steps - int(steps * _DECAY))
 
     def rate(self, step: int) -> float:
         """The share of the full rate for a step, counted from 1."""
