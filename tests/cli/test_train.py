@@ -100,4 +100,5 @@ def test_ctrl_c_stops_the_progress_bar_cleanly_and_leaves_the_old_model(terminal
         assert child.wait() == 130
     assert "Traceback" not in rest
     assert "\x1b[?25h" in rest, "the cursor is still hidden"
-    assert contents() == before
+    assert "--resume" in rest
+    assert {path: held for path, held in contents().items() if "training-checkpoint" not in path.parts} == before
