@@ -6,5 +6,17 @@ from hopsage.nn.runtime import tuned
 from hopsage.sampling.block import Bags, Block
 from hopsage.sampling.neighborhoods import Neighborhoods
 from hopsage.sampling.samplers import Draws, Sampler, Walks
+from hopsage.training.team import together
 
-__all__ = ["Adjacency", "Bags", "Block", "Convolution", "Draws", "Neighborhoods", "Sampler", "Walks", "tuned"]
+__all__ = [
+    "Adjacency",
+    "Bags",
+    "Block",
+    "Convolution",
+    "Draws",
+    "Neighborhoods",
+    "Sampler",
+    "Walks",
+    "together",
+    "tuned",
+]

@@ -133,10 +133,14 @@ def _train(
 ) -> None:
     """`options` are those that `anew` and `further` will read."""
     from hopsage.storage.folder import CHECKPOINT, check_target
+    from hopsage.training.team import together
 
     check_target(output)
     checkpoint = options.setdefault("checkpoint", output)
-    model = anew() if earlier is None else further(open_model(earlier, None, kind))
+    with together() as team:
+        model = anew() if earlier is None else further(open_model(earlier, None, kind))
+    if not team.leads:
+        return
     model.save(output)
     shutil.rmtree(Path(checkpoint).expanduser() / CHECKPOINT, ignore_errors=True)
     if model.settings.verbose:

@@ -25,6 +25,7 @@ from hopsage.training.linking import Embedding, Linking
 from hopsage.training.loop import Task, train
 from hopsage.training.progress import reporting
 from hopsage.training.recommending import Recommending
+from hopsage.training.team import team
 
 T = TypeVar("T", bound=Task[Any])
 _EPOCHS, _PACE = 3, 0.3
@@ -81,7 +82,7 @@ def _continued(trained: Trained, task_for: partial[T], given: State, callback: C
     networks, tasks, steps = [], [], 0
     with (
         own_defaults(),
-        tuned(given.get("threads", trained.settings.threads)),
+        tuned(given.get("threads", trained.settings.threads) or team().threads),
         Checkpoints(Settings.of(**{"verbose": trained.settings.verbose} | given)) as checkpoints,
         reporting(given.get("verbose", trained.settings.verbose), callback) as show,
     ):

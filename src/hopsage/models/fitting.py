@@ -29,6 +29,7 @@ from hopsage.training.checkpoints import Checkpoints
 from hopsage.training.identity import Identity, identity_of
 from hopsage.training.loop import Outcome, Task, train
 from hopsage.training.progress import Progress, reporting
+from hopsage.training.team import team
 
 T = TypeVar("T", bound=Task[Any])
 Callback = Callable[[Progress], object] | None
@@ -79,7 +80,7 @@ def fit(
     if warning := _blind_warning(graph, types) if schema.timed else None:
         report.append(warning)
         say(warning)
-    with own_defaults(), tuned(common.threads), Checkpoints(common) as checkpoints:
+    with own_defaults(), tuned(common.threads or team().threads), Checkpoints(common) as checkpoints:
         whole = view_of(schema, graph, common)
         fits = list[Fit[T]]()
         with reporting(common.verbose, callback) as show:

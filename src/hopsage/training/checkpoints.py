@@ -14,6 +14,7 @@ from hopsage.errors import HopsageError
 from hopsage.settings import Settings
 from hopsage.storage import folder
 from hopsage.training.identity import Identity, difference
+from hopsage.training.team import team
 
 _LEAST_SECONDS = 30
 _SHARE = 0.02
@@ -94,7 +95,7 @@ class Checkpoints:
 
     def _save(self) -> bool:
         """Whether there now is a checkpoint. One that is further along the same run is never replaced."""
-        if self.path is None:
+        if self.path is None or not team().leads:
             return False
         stages = [{"identity": identity(), "state": state()} for identity, state in self._stages]
         if _steps(stages) > self._kept_steps:

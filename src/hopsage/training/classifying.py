@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 import torch
@@ -20,6 +19,7 @@ from hopsage.sampling.keys import generator, subkey
 from hopsage.sampling.neighborhoods import sources_of
 from hopsage.training.optimizer import adam_for
 from hopsage.training.schedule import epoch_steps
+from hopsage.training.team import team
 
 _VALIDATION_NODES = 5000
 _PATIENT_STEPS = 100
@@ -52,7 +52,7 @@ class Classifying:
     def batches(self, epoch: int) -> Iterator[Batch]:
         view, settings = self.view, self.view.settings
         id_dropout = settings.id_dropout * (self._network.encoder is not None)
-        for turn in count():
+        for turn in team().turns():
             key = subkey(settings.random_state, epoch, turn)
             random, neighborhoods = generator(key), view.sampled(key)
             train = self._labels.thinned(self._labels.train, random)[0]

@@ -11,6 +11,7 @@ from torch import Tensor
 from hopsage.arrays import State
 from hopsage.inference.view import View
 from hopsage.nn.runtime import as_array
+from hopsage.training.team import team
 
 Identity: TypeAlias = dict[str, State]
 _FREE = ("threads", "device", "verbose")
@@ -30,7 +31,7 @@ def identity_of(view: View, **others: Any) -> Identity:
     }
     settings = {name: value for name, value in view.settings.state().items() if name not in _FREE}
     return {
-        "settings": json.loads(json.dumps(settings)),
+        "settings": json.loads(json.dumps(settings | {"processes": team().size})),
         "data": {name: checksum(value) for name, value in (data | others).items()},
     }
 

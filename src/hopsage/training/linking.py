@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
-from itertools import count
 
 import numpy as np
 import torch
@@ -23,6 +22,7 @@ from hopsage.training.optimizer import adam_for
 from hopsage.training.ranking_batch import Batch, Round
 from hopsage.training.ranking_loss import ranking_loss
 from hopsage.training.schedule import epoch_steps, share_of_epoch
+from hopsage.training.team import team
 
 _VALIDATION_SHARE, _VALIDATION_PAIRS = 0.1, 5000
 _ROUND_SHARE = 0.2
@@ -94,7 +94,7 @@ class Embedding(_Unsupervised):
         )
 
     def batches(self, epoch: int) -> Iterator[Batch]:
-        for turn in count():
+        for turn in team().turns():
             key = subkey(self._settings.random_state, epoch, turn)
             this = Round(self.view, self._appeals, _WALK, key)
             for place, chosen in enumerate(this.deal(len(self._starts))):
@@ -132,7 +132,7 @@ class Linking(_Unsupervised):
         self._hidden = max(1, int(len(self._pairs.linking) * min(_ROUND_SHARE, share_of_epoch(links, view.settings))))
 
     def batches(self, epoch: int) -> Iterator[Batch]:
-        for turn in count():
+        for turn in team().turns():
             key = subkey(self._settings.random_state, epoch, turn)
             hidden = self._pairs.draw(self._hidden, generator(key))
             this, (relations, *ends) = (

@@ -15,12 +15,14 @@ from hopsage.inference.view import View
 from hopsage.nn.network import Network
 from hopsage.sampling.keys import subkey
 from hopsage.training.checkpoints import Checkpoints
+from hopsage.training.exchange import averaged, leaders_figure, start_alike
 from hopsage.training.identity import Identity
 from hopsage.training.optimizer import Adam
 from hopsage.training.producer import ahead
 from hopsage.training.progress import Progress
 from hopsage.training.schedule import Schedule
 from hopsage.training.standing import Standing
+from hopsage.training.team import team
 
 Batch = TypeVar("Batch")
 
@@ -38,7 +40,7 @@ class Task(Protocol[Batch]):
     """If set, it is called before the decay, which then trains on the validation data too."""
 
     def batches(self, epoch: int) -> Iterator[Batch]:
-        """An endless stream. It runs on the producer's thread."""
+        """An endless stream. It runs on the producer's thread, and each process has its own."""
 
     def loss(self, batch: Batch) -> tuple[Tensor, int]:
         """The loss, and the number of examples behind it."""
@@ -72,6 +74,7 @@ def train(
     settings, optimizer = task.view.settings, task.optimizer
     run = _taken_up(task, saved) if (saved := checkpoints.earlier(identity)) else _fresh(task)
     checkpoints.follow(identity, lambda: run.state() | {"optimizer": optimizer.state(moments=not run.finished)})
+    start_alike(optimizer.parameters, identity, run.step)
     schedule = run.schedule
     while not run.finished:
         epoch, holding = 1 + run.checked_at // task.epoch_steps, run.checked_at < schedule.decay_start
@@ -79,9 +82,10 @@ def train(
         steps = min(epoch * task.epoch_steps, pause) - run.checked_at
         with closing(ahead(islice(task.batches(epoch), run.step - run.checked_at, steps))) as batches:
             for batch in batches:
-                network.reseed(subkey(settings.random_state, "step", step := run.step + 1))
+                network.reseed(subkey(settings.random_state, "step", step := run.step + 1, team().rank))
                 loss, examples = task.loss(batch)
-                value, gradients = loss.item(), optimizer.gradients(loss)
+                gradients = optimizer.gradients(loss)
+                value, examples, gradients = averaged(loss.item(), examples, gradients, optimizer.parameters)
                 if not math.isfinite(value):
                     raise HopsageError(f"Training diverged at step {step}. Try a lower learning_rate.")
                 with checkpoints.changing():
@@ -90,9 +94,9 @@ def train(
                 del loss, gradients  # they hold the step's buffers, which the next step can use
                 last = before + schedule.steps
                 report(Progress(before + step, value, examples, epoch, last, task.measure, run.figure))
-        figure = task.validate()
+        figure = leaders_figure(task.validate)
         with checkpoints.changing():
-            _take_stock(task, run, None if figure is None else float(figure))
+            _take_stock(task, run, figure)
         if holding and run.released is not None and task.release_validation is not None:
             task.release_validation()
     return Outcome(run.step, task.measure, run.figure, run.curve)
@@ -101,7 +105,7 @@ def train(
 def _fresh(task: Task[Batch]) -> Standing:
     settings = task.view.settings
     total = settings.max_steps or settings.epochs * task.epoch_steps
-    return Standing(Schedule.of(total, total if settings.max_steps else task.patience))
+    return Standing(Schedule.of(total, total if settings.max_steps else task.patience, task.epoch_steps))
 
 
 def _taken_up(task: Task[Batch], saved: State) -> Standing:

@@ -20,20 +20,21 @@ _LINEAR_PACE = 0.05
 class Adam:
     def __init__(self, parameters: Iterable[tuple[Tensor, float]], weight_decay: float = 0) -> None:
         """Each parameter comes with the multiple of the rate that it learns at."""
-        self._parameters, self._weight_decay, self._steps = list(parameters), float(weight_decay), 0
-        self._moments = [np.zeros((2, *np.atleast_2d(as_array(p)).shape), np.float32) for p, _ in self._parameters]
+        self.parameters, self._paces = zip(*parameters, strict=True)
+        self._weight_decay, self._steps = float(weight_decay), 0
+        self._moments = [np.zeros((2, *np.atleast_2d(as_array(p)).shape), np.float32) for p in self.parameters]
 
     def step(self, loss: Tensor, rate: float) -> None:
         self.apply(self.gradients(loss), rate)
 
     def gradients(self, loss: Tensor) -> Sequence[Tensor | None]:
         # `backward` would copy each sparse gradient into `.grad`.
-        return torch.autograd.grad(loss, [parameter for parameter, _ in self._parameters], allow_unused=True)
+        return torch.autograd.grad(loss, self.parameters, allow_unused=True)
 
     def apply(self, gradients: Sequence[Tensor | None], rate: float) -> None:
         self._steps += 1
         unbias = (1 - _BETAS[1] ** self._steps) ** 0.5 / (1 - _BETAS[0] ** self._steps)
-        for (parameter, pace), grad, moments in zip(self._parameters, gradients, self._moments, strict=True):
+        for parameter, pace, grad, moments in zip(self.parameters, self._paces, gradients, self._moments, strict=True):
             if grad is None:
                 continue
             values = np.atleast_2d(as_array(parameter))
@@ -47,15 +48,15 @@ class Adam:
             )
 
     def snapshot(self) -> list[Floats]:
-        return [parameter.detach().clone().numpy() for parameter, _ in self._parameters]
+        return [parameter.detach().clone().numpy() for parameter in self.parameters]
 
     def restore(self, snapshot: list[Floats]) -> None:
-        for (parameter, _), saved in zip(self._parameters, snapshot, strict=True):
+        for parameter, saved in zip(self.parameters, snapshot, strict=True):
             parameter.data.copy_(torch.from_numpy(saved))
 
     def state(self, moments: bool) -> State:
         """Not a copy. The `moments` are needed only for further steps."""
-        weights = [as_array(parameter) for parameter, _ in self._parameters]
+        weights = [as_array(parameter) for parameter in self.parameters]
         return {"steps": self._steps, "weights": weights, "moments": self._moments if moments else []}
 
     def load(self, state: State) -> None:

@@ -1,7 +1,6 @@
 """Learning item vectors that rank a user's next items above all others."""
 
 from collections.abc import Callable, Iterator
-from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +28,7 @@ from hopsage.training.optimizer import adam_for
 from hopsage.training.ranking_batch import Batch, Round
 from hopsage.training.ranking_loss import ranking_loss
 from hopsage.training.schedule import epoch_steps, share_of_epoch
+from hopsage.training.team import team
 
 K = 20
 _VALIDATION_ITEMS, _VALIDATION_USERS, _RANKER_USERS = 50_000, 4000, 20_000
@@ -100,7 +100,7 @@ class Recommending:
         appeal = (view.adjacency.degrees(np.arange(len(view.inputs))) + 1) ** (0.5 if settings.loss == "softmax" else 0)
         if self.view is not self._whole:  # or training would learn that the items held out are bad ones
             appeal[self.holdout.new] = 0
-        for turn in count():
+        for turn in team().turns():
             key = subkey(settings.random_state, epoch, turn)
             examples = Examples.draw(self._histories, self._share, self._targets, key)
             this = Round(view.without(examples.target_edges()) if self._pooled else view, [appeal], self._targets, key)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from hopsage.settings import Settings
+from hopsage.training.team import team
 
 _WARM_UP = 20
 _DECAY = 0.4
@@ -16,7 +17,7 @@ _MOST_EPOCH_STEPS = 1000
 
 def epoch_steps(examples: float, settings: Settings, least: int = 25) -> int:
     """One pass over the examples, within bounds that keep validation neither too rare nor too frequent."""
-    return min(max(math.ceil(examples / settings.batch_size), least), _MOST_EPOCH_STEPS)
+    return min(max(math.ceil(examples / (settings.batch_size * team().size)), least), _MOST_EPOCH_STEPS)
 
 
 def share_of_epoch(examples: float, settings: Settings) -> float:
@@ -32,17 +33,24 @@ class Schedule:
     patience: int
     """How many checks may pass with no improvement."""
     decay_start: int
+    peak: float = 1
+    """The multiple of the rate that a batch of several processes can bear."""
+    climb: int = 1
+    """The steps that it takes to get there."""
     figures: list[float] = field(default_factory=list)
     best_step: int = 0
 
     @classmethod
-    def of(cls, steps: int, patience: int) -> Self:
-        return cls(steps, patience, steps - int(steps * _DECAY))
+    def of(cls, steps: int, patience: int, epoch_steps: int = 1) -> Self:
+        """As in PinSage, the first epoch leads up to a large batch's rate. For Adam that goes by the square root."""
+        decay_start = steps - int(steps * _DECAY)
+        return cls(steps, patience, decay_start, team().size ** 0.5, min(epoch_steps, decay_start))
 
     def rate(self, step: int) -> float:
-        """The share of the full rate for a step, counted from 1."""
+        """The multiple of `learning_rate` for a step, counted from 1."""
         warm_up = min(_WARM_UP, 1 + self.steps // 10)
-        return min(step / warm_up, 1, (self.steps + 1 - step) / (self.steps + 1 - self.decay_start))
+        scale = 1 + (self.peak - 1) * min(step / self.climb, 1)
+        return scale * min(step / warm_up, 1, (self.steps + 1 - step) / (self.steps + 1 - self.decay_start))
 
     def observe(self, step: int, figure: float) -> bool:
         """Take a validation figure, and say whether it is the highest yet. If they have levelled off, start the decay.
