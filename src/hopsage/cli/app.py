@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hopsage.cli import demo, evaluate, info, lists, nodes, train, update
+from hopsage.cli import demo, evaluate, info, lists, nodes, serve, train, update
 from hopsage.console import print_lines, say
 from hopsage.errors import HopsageError
 
@@ -20,7 +20,7 @@ app.command()(demo.demo)
 app.add_typer(train.app, name="train")
 app.add_typer(evaluate.app, name="evaluate")
 _ANSWERING = lists.recommend, lists.similar, lists.explain, nodes.predict, nodes.embed
-for command in (*_ANSWERING, update.update, update.remove, update.refresh, info.info):
+for command in (*_ANSWERING, update.update, update.remove, update.refresh, serve.serve, info.info):
     app.command()(command)
 
 

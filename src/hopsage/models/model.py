@@ -16,7 +16,7 @@ from hopsage.models.sources import Tables
 from hopsage.models.trained import Trained
 from hopsage.presets import Kind, names_for, recipes
 from hopsage.settings import Settings
-from hopsage.storage import folder
+from hopsage.storage.folder import Position
 
 writing = threading.RLock()
 """Changes take turns. Readers never wait: each works from the state that it found, which a change replaces whole."""
@@ -28,6 +28,10 @@ class Model:
     def __init__(self, **settings: Any) -> None:
         self._given, self._first = settings, recipes(self.kind, settings)[0]
         self._trained: Trained | None = None
+        self.origin: Position | None = None
+        """Where in its folder's history a loaded model stands."""
+        self.trained_further = False
+        """Since then."""
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._trained.graph if self._trained else 'not fitted'})"
@@ -63,17 +67,15 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a model folder. Whatever happens, it holds the old model or the new one, whole."""
-        version = self.version
-        with writing, folder.saving(path) as target:
-            number = max(folder.current_number(target), version) + 1
-            folder.save(target, {"model": self.kind, **self.trained.state(number)}, number)
-            self.saved_as(number)
+        from hopsage.models.saving import save  # which loads models, and so imports every kind
+
+        save(self, path)
 
     def saved_as(self, version: int) -> None:
         self._trained = replace(self.trained, lineage=self.trained.lineage.saved_as(version))
 
     def _fitted(self, trained: Trained) -> Self:
-        self._trained = trained
+        self._trained, self.origin = trained, None
         return self
 
     def _remove(self, ids: dict[str, Any], unknown: Unknown, verbose: bool | None) -> Self:
@@ -94,7 +96,8 @@ class Model:
             return (fresh := train(fresh)), [*notes, fresh.report[-1]]
 
         check_changeable(options)
-        return self._change(longer, options.get("verbose"))
+        self._change(longer, options.get("verbose")).trained_further = True
+        return self
 
     def _change(self, change: Callable[[Trained], tuple[Trained, list[str]]], verbose: bool | None) -> Self:
         with writing:

@@ -1,6 +1,8 @@
 """Which columns go through a pretrained model. Their vectors become further columns, which the model keeps."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +17,8 @@ from hopsage.tables.columns import match_column
 
 if TYPE_CHECKING:
     from hopsage.features.pretrained.networks import Pretrained
+
+_embedding = ContextVar("embedding", default=True)
 
 
 def plan_embedding(columns: pa.Table, settings: Settings) -> list[Embedded]:
@@ -39,10 +43,22 @@ def require_embedded(plan: list[Embedded], settings: Settings) -> None:
             raise HopsageError(f"{medium}_model is set, but no column of the items or nodes table holds {wanted}.")
 
 
+@contextmanager
+def already_embedded() -> Iterator[None]:
+    """Within the block, tables bring their own vectors, and no pretrained model or image is opened."""
+    token = _embedding.set(False)
+    try:
+        yield
+    finally:
+        _embedding.reset(token)
+
+
 def with_embedded(
-    columns: pa.Table, folder: Path, plan: Iterable[Embedded], settings: Settings
+    columns: pa.Table, folder: Path, plan: Iterable[Embedded], settings: Settings, *, keep_open: bool = False
 ) -> tuple[pa.Table, list[str]]:
     """The table with the vectors of those planned columns that it has, and what to tell the user."""
+    if not _embedding.get():
+        return columns, []
     notes = []
     for one in plan:
         if (name := match_column(columns.column_names, one.column)) is None:
@@ -63,7 +79,8 @@ def with_embedded(
             f"    {len(cells):,} broken, and treated as missing ({reason}), such as {cells[0][:80]!r}"
             for reason, cells in broken.items()
         ]
-    _open.cache_clear()
+    if not keep_open:
+        _open.cache_clear()
     return columns, notes
 
 

@@ -1,0 +1,1 @@
+"""`hopsage serve`: a model behind HTTP, changing as it answers."""

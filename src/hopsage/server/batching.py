@@ -1,0 +1,60 @@
+"""Requests that arrive together are answered together, off the event loop. A lone one waits for nothing."""
+
+import asyncio
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+Key = TypeVar("Key", bound=Hashable)
+Question = TypeVar("Question")
+Answer = TypeVar("Answer")
+
+_FEWEST, _MOST = 8, 64
+"""A batch is not split below the first, since each has a fixed cost."""
+
+
+@dataclass
+class _Line(Generic[Question, Answer]):
+    waiting: list[tuple[Question, asyncio.Future[Answer]]] = field(default_factory=list)
+    unanswered: int = 0
+    lanes: set[asyncio.Task[None]] = field(default_factory=set)
+
+
+class Batcher(Generic[Key, Question, Answer]):
+    """Each key has at most `lanes` batches at work, and what arrives meanwhile makes up its next."""
+
+    def __init__(self, work: Callable[[Key, list[Question]], Sequence[Answer | Exception]], lanes: int) -> None:
+        self._work, self._lanes = work, lanes
+        self._threads = ThreadPoolExecutor(2 * lanes, "hopsage-batch")  # so that one slow key holds up no other
+        self._lines: dict[Key, _Line[Question, Answer]] = {}
+
+    def ask(self, key: Key, question: Question) -> asyncio.Future[Answer]:
+        if (line := self._lines.get(key)) is None:
+            line = self._lines[key] = _Line()
+        loop = asyncio.get_running_loop()
+        line.waiting.append((question, answer := loop.create_future()))
+        line.unanswered += 1
+        if len(line.lanes) < self._lanes:
+            line.lanes.add(loop.create_task(self._drain(key, line)))
+        return answer
+
+    async def _drain(self, key: Key, line: _Line[Question, Answer]) -> None:
+        loop = asyncio.get_running_loop()
+        while batch := line.waiting[: min(max(-(-line.unanswered // self._lanes), _FEWEST), _MOST)]:
+            del line.waiting[: len(batch)]
+            try:
+                outcomes = await loop.run_in_executor(self._threads, self._work, key, [asked for asked, _ in batch])
+            except Exception as error:
+                outcomes = [error] * len(batch)
+            line.unanswered -= len(batch)
+            for (_, answer), outcome in zip(batch, outcomes, strict=True):
+                if answer.cancelled():
+                    continue
+                if isinstance(outcome, Exception):
+                    answer.set_exception(outcome)
+                else:
+                    answer.set_result(outcome)
+        line.lanes.discard(asyncio.current_task())
+        if not line.lanes:
+            del self._lines[key]

@@ -1,0 +1,1 @@
+"""The page at /, for looking at a model by eye."""

@@ -1,0 +1,60 @@
+"""From a folder and an address to a running server."""
+
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ipaddress import ip_address
+from pathlib import Path
+
+import uvicorn
+from threadpoolctl import threadpool_limits
+
+from hopsage.errors import HopsageError
+from hopsage.server.app import build_app
+from hopsage.server.guard import Access
+from hopsage.server.live import living
+
+_GRACE_SECONDS = 20
+
+
+class Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, listener: socket.socket) -> None:
+        super().__init__(config)
+        host, port = listener.getsockname()[:2]
+        self.listener, self.url = listener, f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+    def answer_until_stopped(self) -> None:
+        self.run([self.listener])
+
+
+@contextmanager
+def prepared(
+    path: Path, host: str, port: int, token: str | None, images: Path | None = None, *, read_only: bool = False
+) -> Iterator[Server]:
+    """Bound to its address, with its model warm. Connections wait until it is run."""
+    if images and not (images := images.expanduser().resolve()).is_dir():
+        raise HopsageError(f"{images} is not a folder. Give --images the folder that the image paths start from.")
+    with _listener(host, port) as listener:
+        access = Access(token, ip_address(listener.getsockname()[0]).is_loopback)
+        writable = token is not None and not read_only
+        # Requests already fill the cores. The matrix library's threads would spin on them, and take two thirds.
+        with living(path, images, writable=writable) as live, threadpool_limits(1, "blas"):
+            config = uvicorn.Config(
+                build_app(live, access),
+                interface="asgi3",
+                lifespan="off",
+                ws="none",
+                log_level="warning",
+                access_log=False,
+                proxy_headers=False,
+                server_header=False,
+                timeout_graceful_shutdown=_GRACE_SECONDS,
+            )
+            yield Server(config, listener)
+
+
+def _listener(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise HopsageError(f"Cannot listen on {host}, port {port}: {error}. Choose another --host or --port.") from None
