@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from hopsage import spill
 from hopsage.arrays import Array
 
 A = TypeVar("A", bound=Array)
@@ -26,7 +27,8 @@ def appended(array: A, more: Any) -> A:
     room, length = array.base, len(array) + len(more)
     with _claiming:
         if not isinstance(room, _Room) or length > len(room) or max(room.claims) > len(array):
-            room = _Room((length + length // 4 + 1024, *array.shape[1:]), array.dtype)
+            shape = length + length // 4 + 1024, *array.shape[1:]
+            room = _Room(shape, array.dtype, spill.memory(shape, array.dtype))
             room.claims, room[: len(array)] = [], array
         room.claims.append(length)
     grown = np.ndarray((length, *array.shape[1:]), array.dtype, room)

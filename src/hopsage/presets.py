@@ -102,6 +102,9 @@ _TIMED_CLASSIFIER: Recipe = _TIMED | {"dropout": 0.2, "token_dropout": 0.2}
 _TIMED_VECTORS: Recipe = _TIMED | {"fanouts": (10, 5), "hidden": 128, "negatives": 512}
 # A hundred labels need width, and are plenty to learn from.
 _MANY_LABELS: Recipe = {"hidden": 256, "dropout": 0.1, "weight_decay": 0, "batch_size": 2048, "fanouts": (20, 20, 20)}
+# A late layer's walks and its search by features are paid for each item, and in a large catalogue outweigh training.
+_LARGE_LATE: Recipe = {"fanouts": (20,), "walks": 200}
+LARGE_CATALOGUE = 500_000
 _LARGE_FROM = 3_000_000
 _FEW_LABELS = 100
 
@@ -139,6 +142,7 @@ class Job:
     per_class: float = math.inf
     labels: int = 1
     """The most that one node can have."""
+    items: int = 0
 
 
 def recipes(kind: Kind, given: Recipe, job: Job = Job()) -> list[Settings]:
@@ -155,6 +159,8 @@ def recipes(kind: Kind, given: Recipe, job: Job = Job()) -> list[Settings]:
     bases = [_PRESETS[kind][checked.preset]]
     if not bases[0] and (checked.form, checked.aggregator) != ("late", "mean"):
         bases = [_TRAINED_LAYERS]
+    elif not bases[0] and job.items >= LARGE_CATALOGUE:
+        bases = [_LARGE_LATE]
     if checked.preset == "default" and job.timed:
         bases = [bases[0] | (_TIMED_CLASSIFIER if kind == "classifier" else _TIMED_VECTORS)]
     elif checked.preset == "default" and 10 * job.nodes + job.edges >= _LARGE_FROM:

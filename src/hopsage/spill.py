@@ -8,8 +8,8 @@ import math
 import mmap
 import os
 import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import IO, Any
@@ -26,11 +26,44 @@ THRESHOLD = 256 << 20
 
 
 def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
-    return _mapped_zeros(shape, dtype) if _size(shape, dtype) > THRESHOLD else np.empty(shape, dtype)
+    return np.ndarray(shape, dtype, memory(shape, dtype))
 
 
 def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
-    return _mapped_zeros(shape, dtype) if _size(shape, dtype) > THRESHOLD else np.zeros(shape, dtype)
+    return empty(shape, dtype) if _size(shape, dtype) > THRESHOLD else np.zeros(shape, dtype)
+
+
+def memory(shape: int | tuple[int, ...], dtype: DTypeLike) -> mmap.mmap | None:
+    """The buffer to make a large array on, or None for a small one."""
+    if (size := _size(shape, dtype)) <= THRESHOLD:
+        return None
+    with _scratch() as folder, tempfile.TemporaryFile(dir=folder) as file:
+        # Without the space in hand, a full disk would end the process at some later write.
+        if hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(file.fileno(), 0, size)
+        file.truncate(size)
+        return _mapped(file)
+
+
+def taken(array: Array, rows: Array) -> Array:
+    """`array[rows]`, for some row numbers or a mask."""
+    masked, filled = rows.dtype == np.bool_, 0
+    out = empty((int(np.count_nonzero(rows)) if masked else len(rows), *array.shape[1:]), array.dtype)
+    for span in spans(len(rows), math.prod(array.shape[1:])):
+        part = array[span][rows[span]] if masked else array[rows[span]]
+        out[filled : filled + len(part)], filled = part, filled + len(part)
+    return out
+
+
+def joined(parts: Sequence[Array]) -> Array:
+    """`np.concatenate(parts)`."""
+    return np.concatenate(parts, out=empty((sum(map(len, parts)), *parts[0].shape[1:]), np.result_type(*parts)))
+
+
+def spans(rows: int, width: int = 1) -> Iterator[slice]:
+    """Slices that cover some rows, so small that whatever is made from one can stay in memory."""
+    size = 1 + THRESHOLD // (256 * max(width, 1))
+    return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
 
 
 class Pile:
@@ -60,7 +93,7 @@ class Pile:
         if self._file is None:
             return np.concatenate(self._parts)
         with _scratch(), self._file as file:
-            return np.ndarray(self._shape, self._parts[0].dtype, mmap.mmap(file.fileno(), 0))
+            return np.ndarray(self._shape, self._parts[0].dtype, _mapped(file))
 
     @property
     def _shape(self) -> tuple[int, ...]:
@@ -102,14 +135,12 @@ def _size(shape: Any, dtype: DTypeLike) -> int:
     return math.prod(np.atleast_1d(shape).tolist()) * np.dtype(dtype).itemsize
 
 
-def _mapped_zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
-    size = _size(shape, dtype)
-    with _scratch() as folder, tempfile.TemporaryFile(dir=folder) as file:
-        # Without the space in hand, a full disk would end the process at some later write.
-        if hasattr(os, "posix_fallocate"):
-            os.posix_fallocate(file.fileno(), 0, size)
-        file.truncate(size)
-        return np.ndarray(shape, dtype, mmap.mmap(file.fileno(), size))
+def _mapped(file: IO[bytes]) -> mmap.mmap:
+    """In huge pages where the system has them, which makes writing ten times as fast, and reading at random twice."""
+    pages = mmap.mmap(file.fileno(), 0)
+    with suppress(AttributeError, OSError):
+        pages.madvise(mmap.MADV_HUGEPAGE)
+    return pages
 
 
 @contextmanager

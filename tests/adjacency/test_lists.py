@@ -1,11 +1,15 @@
 from itertools import pairwise
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hopsage import HopsageError
 from hopsage.adjacency.edges import Edges, row_type
 from hopsage.adjacency.lists import Adjacency
+from hopsage.sampling.events import Events
+from hopsage.sampling.pairs import Pairs
 from hopsage.sampling.samplers import Draws, Walks
 
 ROWS = 9
@@ -57,6 +61,25 @@ def test_appended_and_removed_edges_give_the_graph_built_afresh(rows, directed, 
     fresh = Adjacency.build(edges.without(removed), ROWS, directed)
     for sampler in (Draws(weighted=True), Draws(replace=False), Walks(20, 2)):
         assert np.array_equal(*(sampler(graph, np.arange(ROWS), 4, 1).places for graph in (changed, fresh)))
+
+
+@given(edge_rows, st.booleans(), st.data())
+def test_a_copy_without_some_edges_is_the_graph_built_afresh_under_the_old_numbers(rows, directed, data):
+    edges, hidden = edges_of(rows), np.flatnonzero([data.draw(st.booleans()) for _ in rows])
+    copy = Adjacency.build(edges, ROWS, directed).without(edges, hidden)
+    assert lists_of(copy) == plain_lists(rows, directed, set(range(len(rows))) - set(hidden))
+    fresh = Adjacency.build(edges.without(hidden), ROWS, directed)
+    assert np.array_equal(copy.links.base.cumulative, fresh.links.base.cumulative)
+
+
+def test_pairs_stay_apart_up_to_the_most_rows_and_more_rows_are_refused():
+    ends = np.array([0, 1, 2**31 - 1, 2**31, 2**31 + 1, 3 * 10**9, 2**32 - 1])
+    source, target = (ends[at] for at in np.triu_indices(len(ends), 1))
+    edges = Edges(source, target, kind=np.zeros(len(source), np.int16))
+    assert len(Pairs.of(edges).linking) == len(edges)
+    assert Events().damped(edges).strength.tolist() == [1] * len(edges)
+    with pytest.raises(HopsageError, match="the most is 4,294,967,296"):
+        Adjacency.build(edges, 2**32 + 1)
 
 
 def test_rows_widen_past_two_billion():

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -69,11 +70,14 @@ def test_with_repeats_all_that_follows_a_cut_is_held_out_and_nothing_before_it(r
         assert kept.time[kept.source == user].max() <= hidden.time[hidden.source == user].min()
 
 
-def test_an_item_that_stands_for_a_new_one_loses_all_its_edges():
+@pytest.mark.parametrize("cohort", [6000, 2000])
+def test_an_item_that_stands_for_a_new_one_loses_all_its_edges(monkeypatch, cohort):
+    monkeypatch.setattr("hopsage.sampling.histories.COHORT_ENTRIES", cohort)
     user, item = np.random.default_rng(0).integers([[500], [400]], size=(2, 6000), dtype=np.int32)
     edges = Edges(user + 400, item)
     held = Holdout.of(edges, Adjacency.build(edges, 900), Events(), 400, 99, True, 0)
-    assert held.new.sum() == 20
+    assert held.new.sum() >= 19 and len(held.cohort) == 500 * cohort // 6000
+    assert set(edges.source[held.hidden]) >= {*held.users, *held.cohort[held.new_items.sizes > 0]}
     assert not held.new[edges.without(held.hidden).target].any()
 
 

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from hopsage import spill
 from hopsage.arrays import Array, Floats, Ints
 from hopsage.growth import appended
 
@@ -34,7 +35,7 @@ class Edges:
     def joined(cls, parts: Sequence[Self]) -> Self:
         if len(parts) == 1:
             return parts[0]
-        return cls(**{name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns})
+        return cls(**{name: spill.joined([part.columns[name] for part in parts]) for name in parts[0].columns})
 
     def __len__(self) -> int:
         return len(self.source)
@@ -53,19 +54,25 @@ class Edges:
 
     def take(self, rows: Array) -> Self:
         """The edges at some edge rows, or under a mask."""
-        return type(self)(**{name: column[rows] for name, column in self.columns.items()})
+        return type(self)(**{name: spill.taken(column, rows) for name, column in self.columns.items()})
 
     def without(self, rows: Ints) -> Self:
-        kept = np.ones(len(self), np.bool_)
-        kept[rows] = False
+        kept = spill.empty(len(self), np.bool_)
+        kept[:], kept[rows] = True, False
         return self.take(kept)
 
     def followed_by(self, more: "Edges") -> Self:
         """These edges and then `more`, which must have the same columns."""
         return type(self)(**{name: appended(own, more.columns[name]) for name, own in self.columns.items()})
 
+    @property
+    def in_time_order(self) -> bool:
+        if self.time is None:
+            return True
+        return all((self.time[1:][span] >= self.time[span]).all() for span in spill.spans(len(self) - 1))
+
     def oldest_first(self) -> Array:
         """Edge rows by time, and by file order among ties."""
-        if self.time is None or (self.time[1:] >= self.time[:-1]).all():
+        if self.time is None or self.in_time_order:
             return np.arange(len(self), dtype=row_type(len(self)))
         return np.argsort(self.time, kind="stable").astype(row_type(len(self)))

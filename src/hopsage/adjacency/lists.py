@@ -5,14 +5,28 @@ from typing import Any, Self
 
 import numpy as np
 
+from hopsage import spill
 from hopsage.adjacency.edges import Edges, row_type
 from hopsage.arrays import Array, Ints, State
 from hopsage.errors import HopsageError
 from hopsage.growth import appended
-from hopsage.kernels.links import Links, Lists, accumulate_weights, count_entries, fill_lists, read_degrees, read_lists
+from hopsage.kernels.links import (
+    Links,
+    Lists,
+    accumulate_weights,
+    copy_lists,
+    count_entries,
+    fill_lists,
+    read_degrees,
+    read_lists,
+    sort_lists,
+)
 from hopsage.kernels.patches import enter_rows, merge_lists
 from hopsage.kernels.threads import spread, thread_count
 from hopsage.kernels.times import count_until
+
+MOST_ROWS = 2**32
+"""A pair of rows is packed into 64 bits."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +43,8 @@ class Adjacency:
 
     @classmethod
     def build(cls, edges: Edges, rows: int, directed: bool = False) -> Self:
+        if rows > MOST_ROWS:
+            raise HopsageError(f"The graph has {rows:,} nodes, and the most is {MOST_ROWS:,}.")
         return cls._of(_lists(edges, rows, directed), directed)
 
     @classmethod
@@ -95,6 +111,21 @@ class Adjacency:
         enter_rows(rows, len(before.offsets) - 1 + np.arange(len(rows)), patched, latest)
         return replace(self, links=Links(links.base, patched, latest, patch))
 
+    def degrees_without(self, edges: Edges, hidden: Ints, count: int) -> Ints:
+        """Of the first `count` rows, as they would be without some distinct edge rows."""
+        owners = self._entries(edges, hidden)[0]
+        return self.degrees(np.arange(count)) - np.bincount(owners[owners < count], minlength=count)
+
+    def without(self, edges: Edges, hidden: Ints) -> Self:
+        """A copy that lacks some distinct edge rows. The others keep their numbers. It costs one read of the lists."""
+        assert not len(self.links.patched), "a patch is folded in before training"
+        offsets, bits = spill.zeros(len(self) + 1, np.int64), spill.zeros(len(edges) // 8 + 1, np.uint8)
+        np.cumsum(self.degrees_without(edges, hidden, len(self)), out=offsets[1:])
+        np.bitwise_or.at(bits, hidden >> 3, (1 << (hidden & 7)).astype(np.uint8))
+        lists = _room_for(edges, offsets)
+        spread(copy_lists, len(self), self.links.base, bits, lists, tile=1 << 14)
+        return self._of(_weighed(lists, edges), self.directed)
+
     @property
     def overgrown(self) -> bool:
         """Whether the patch has become so large that building afresh pays."""
@@ -131,19 +162,29 @@ def _lists(edges: Edges, rows: int, directed: bool) -> Lists:
     target: Array = edges.target.astype(row_type(rows), copy=False)
     if any(len(end) and not 0 <= end.min() <= end.max() < rows for end in (source, target)):
         raise HopsageError("The graph's edges have been changed since it was built. Build it again.")
-    offsets = np.zeros(rows + 1, np.int64)
+    offsets = spill.zeros(rows + 1, np.int64)
     count_entries(source, target, not directed, offsets[1:])
-    entries = np.cumsum(offsets, out=offsets)[-1]
-    cumulative = np.empty(0 if edges.pull is None else entries)
-    lists = Lists(offsets, np.empty(entries, row_type(rows)), np.empty(entries, row_type(len(edges))), cumulative)
+    lists = _room_for(edges, np.cumsum(offsets, out=offsets))
 
     # Every share reads all the edges, so there are only as many as threads, with equal numbers of entries.
-    cuts, order = np.searchsorted(offsets, np.linspace(0, entries, thread_count() + 1)), edges.oldest_first()
+    cuts = np.searchsorted(offsets, np.linspace(0, offsets[-1], thread_count() + 1))
 
     def fill(share: int, _: int) -> None:
-        fill_lists(cuts[share], cuts[share + 1], source, target, order, not directed, lists)
+        fill_lists(cuts[share], cuts[share + 1], source, target, not directed, lists)
 
     spread(fill, len(cuts) - 1, tile=1)
+    if not edges.in_time_order:
+        spread(sort_lists, rows, edges.time, lists, tile=256)
+    return _weighed(lists, edges)
+
+
+def _room_for(edges: Edges, offsets: Ints) -> Lists:
+    entries, kinds = int(offsets[-1]), (row_type(len(offsets) - 1), row_type(len(edges)))
+    neighbors, edge_rows = (spill.empty(entries, kind) for kind in kinds)
+    return Lists(offsets, neighbors, edge_rows, spill.empty(0 if edges.pull is None else entries, np.float64))
+
+
+def _weighed(lists: Lists, edges: Edges) -> Lists:
     if edges.pull is not None:
-        spread(accumulate_weights, rows, edges.pull, lists, tile=1 << 14)
+        spread(accumulate_weights, len(lists.offsets) - 1, edges.pull, lists, tile=1 << 14)
     return lists

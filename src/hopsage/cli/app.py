@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from hopsage.cli import demo, evaluate, info, lists, nodes, serve, train, update
+from hopsage.cli import demo, evaluate, info, lists, nodes, prepare, serve, train, update
 from hopsage.console import print_lines, say
 from hopsage.errors import HopsageError
 
@@ -17,6 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(demo.demo)
+app.command()(prepare.prepare)
 app.add_typer(train.app, name="train")
 app.add_typer(evaluate.app, name="evaluate")
 _ANSWERING = lists.recommend, lists.similar, lists.explain, nodes.predict, nodes.embed

@@ -35,7 +35,13 @@ def options_of(config: Path | None, given: dict[str, Any]) -> dict[str, Any]:
 
 def take_graph(options: dict[str, Any], directed: bool = False) -> "Callable[[], hopsage.Graph]":
     """Remove the options that describe a graph. It is read later, so that a bad setting is refused at once."""
+    from hopsage.storage.prepared import is_prepared
+
     edges, nodes, layout = options.pop("edges", None), options.pop("nodes", None), take_layout(options)
+    if is_prepared(edges):
+        if nodes is not None or layout or "directed" in options:
+            raise HopsageError(f"{edges} is a prepared graph. Options for its tables go to `hopsage prepare`.")
+        return lambda: hopsage.Graph.open(edges)
     directed = options.pop("directed", directed)
     if edges is None:
         raise HopsageError("Give a table of edges, or a --config file that names the graph's tables.")

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from hopsage import spill
 from hopsage.arrays import Floats
 from hopsage.kernels.threads import using_threads
 from hopsage.nn.convolution import Convolution
@@ -24,15 +25,15 @@ _CHUNK = 4096
 @torch.no_grad()
 def outputs_of_all(network: Network, inputs: Inputs, neighborhoods: Neighborhoods) -> Floats:
     """The network's output for every row of `inputs`. The last layer goes through the head a chunk at a time."""
-    h = own = network.eval().encode(inputs)
     if not network.layers:
-        return as_outputs(network, network.head(h))
+        return _without_layers(network, inputs)
+    h = own = network.eval().encode(inputs)
     for layer, hop in zip(network.layers[:-1], reversed(range(1, len(network.layers))), strict=True):
         out = empty(len(h), layer.outputs, layer.dtype)
         _through(layer, own, h, neighborhoods, hop, out.__setitem__)
         h = Gather(out)
         own = own if network.form == "diffusion" else h
-    final = np.empty((len(h), network.shape.classes or network.layers[-1].outputs), np.float32)
+    final = spill.empty((len(h), network.shape.classes or network.layers[-1].outputs), np.float32)
 
     def finish(rows: slice, chunk: Tensor) -> None:
         final[rows] = as_outputs(network, network.head(Gather(chunk)))
@@ -54,6 +55,15 @@ def mean_of(outputs: Iterable[Floats]) -> Floats:
         total += other
     total /= 1 + len(others)
     return total
+
+
+def _without_layers(network: Network, inputs: Inputs) -> Floats:
+    """Each row stands alone, so a span at a time goes all the way through."""
+    width = outputs_of(network, inputs.take(np.arange(0)), []).shape[1]
+    final = spill.empty((len(inputs), width), np.float32)
+    for span in spill.spans(len(inputs), width):
+        final[span] = outputs_of(network, inputs.take(np.arange(span.start, span.stop)), [])
+    return final
 
 
 def _through(

@@ -43,6 +43,17 @@ class View:
         """No trace of those edges is left, not even in the degrees."""
         return self._with(self.edges.without(edge_rows))
 
+    def hiding(self, edge_rows: Ints) -> Self:
+        """Cheaper than `without`: some distinct edge rows leave the lists and the degrees, but stay in `edges`."""
+        return self._on(self.adjacency.without(self.edges, edge_rows))
+
+    def for_predicting(self, edge_rows: Ints) -> Self:
+        """`hiding`, as far as the network can tell. With no layers it reads no lists, so only its degrees change."""
+        if self.settings.fanouts:
+            return self.hiding(edge_rows)
+        degrees = self.adjacency.degrees_without(self.edges, edge_rows, len(self.inputs))
+        return replace(self, inputs=self.inputs.with_degrees(degrees))
+
     def sampled(self, key: int) -> Neighborhoods:
         stride = 1 if len(self.inputs) == len(self.adjacency) else 2
         return neighborhoods_of(self.edges, self.adjacency, self.context, self.settings, stride, key)
@@ -66,9 +77,11 @@ class View:
         return np.concatenate(outputs)
 
     def _with(self, edges: Edges) -> Self:
-        adjacency = Adjacency.build(edges, len(self.adjacency), self.adjacency.directed)
+        return replace(self, edges=edges)._on(Adjacency.build(edges, len(self.adjacency), self.adjacency.directed))
+
+    def _on(self, adjacency: Adjacency) -> Self:
         inputs = placed(self.inputs, adjacency, np.arange(len(self.inputs)), self.context)
-        return replace(self, edges=edges, adjacency=adjacency, inputs=inputs)
+        return replace(self, adjacency=adjacency, inputs=inputs)
 
 
 def placed(inputs: Inputs, adjacency: Adjacency, rows: Ints, context: Context | None) -> Inputs:

@@ -103,6 +103,9 @@ def read_lists(links: Links, rows: Ints) -> tuple[Ints, Ints, Ints]:
 @kernel
 def count_entries(source: Array, target: Array, both: bool, counts: Ints) -> None:
     for edge in range(len(source)):
+        ahead = min(edge + 32, len(source) - 1)
+        prefetch(counts, np.int64(source[ahead]))
+        prefetch(counts, np.int64(target[ahead]))
         counts[source[edge]] += 1
         if both and source[edge] != target[edge]:
             counts[target[edge]] += 1
@@ -119,11 +122,11 @@ def _expect(lo: int, free: Ints, far: int, near: int, out: Lists) -> None:
 
 
 @kernel
-def fill_lists(lo: int, hi: int, source: Array, target: Array, order: Array, both: bool, out: Lists) -> None:
-    """Write the lists of rows [lo, hi) from the edges in `order`. Each thread reads all edges and owns its rows."""
+def fill_lists(lo: int, hi: int, source: Array, target: Array, both: bool, out: Lists) -> None:
+    """Write the lists of rows [lo, hi), in the order of the edges. Each thread reads all edges and owns its rows."""
     free = out.offsets[lo:hi].copy()
-    for at, edge in enumerate(order):
-        far, near = order[min(at + 32, len(order) - 1)], order[min(at + 16, len(order) - 1)]
+    for edge in range(len(source)):
+        far, near = min(edge + 32, len(source) - 1), min(edge + 16, len(source) - 1)
         _expect(lo, free, source[far], source[near], out)
         _expect(lo, free, target[far], target[near], out)
         a, b = source[edge], target[edge]
@@ -133,6 +136,30 @@ def fill_lists(lo: int, hi: int, source: Array, target: Array, order: Array, bot
         if both and lo <= b < hi and a != b:
             out.neighbors[free[b - lo]], out.edges[free[b - lo]] = a, edge
             free[b - lo] += 1
+
+
+@kernel
+def sort_lists(lo: int, hi: int, times: Ints, out: Lists) -> None:
+    """Oldest first, with ties as they stand. Sorting all the edges instead would take memory for them all."""
+    first = out.offsets[lo]
+    when = times[out.edges[first : out.offsets[hi]]]  # in one go, so that the cache misses overlap
+    for row in range(lo, hi):
+        start, end = out.offsets[row], out.offsets[row + 1]
+        if end - start > 1:
+            order = start + np.argsort(when[start - first : end - first], kind="mergesort")
+            neighbors, edges = out.neighbors[order], out.edges[order]
+            for at in range(end - start):
+                out.neighbors[start + at], out.edges[start + at] = neighbors[at], edges[at]
+
+
+@kernel
+def copy_lists(lo: int, hi: int, lists: Lists, hidden: Array, out: Lists) -> None:
+    """Without the edge rows whose bits are set in `hidden`, which as bits stays in the cache."""
+    free = out.offsets[lo]
+    for entry in range(lists.offsets[lo], lists.offsets[hi]):
+        edge = lists.edges[entry]
+        if not (hidden[edge >> 3] >> (edge & 7)) & 1:
+            out.neighbors[free], out.edges[free], free = lists.neighbors[entry], edge, free + 1
 
 
 @kernel

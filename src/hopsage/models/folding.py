@@ -48,7 +48,7 @@ def with_room(graph: Graph, sizes: dict[str, int]) -> Graph:
 
 def _roomy(nodes: Nodes) -> Nodes:
     ids, times = nodes.ids.followed_by(nodes.ids.values[:0]), None if nodes.times is None else roomy(nodes.times)
-    return replace(nodes.with_columns(nodes.columns.combine_chunks()), ids=ids, times=times)
+    return replace(nodes, sheet=nodes.sheet.combined(), ids=ids, times=times)
 
 
 def _laid_out(graph: Graph, kept: dict[str, Ints], room: dict[str, int]) -> Graph:

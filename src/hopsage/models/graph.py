@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -24,6 +26,7 @@ from hopsage.models.sources import choose_type, read_new
 from hopsage.sampling.keys import subkey
 from hopsage.sampling.samplers import Walks
 from hopsage.settings import Settings, whole_number
+from hopsage.storage import prepared
 from hopsage.tables.edges import read_interactions
 from hopsage.tables.ids import Ids
 from hopsage.tables.layout import Layout
@@ -150,6 +153,21 @@ class Graph:
         members = {"item": nodes, "user": Nodes("user", Ids.range(0), len(nodes), Sheet.of(no_columns(0)))}
         edges = Edges(*np.empty((2, 0), row_type(len(nodes))))
         return cls._of(Assembly(members, (Relation(INTERACTION),), edges, describe_nodes(catalogue, nodes)))
+
+    @classmethod
+    def open(cls, path: str | PathLike[str]) -> Self:
+        """What `save` or `hopsage prepare` wrote. It is memory-mapped, and so may be larger than memory."""
+        state = prepared.load(path)
+        graph = cls.from_state(state)
+        nodes = {name: replace(own, folder=Path(state["folders"][name])) for name, own in graph.nodes.items()}
+        return replace(graph, nodes=nodes, notes=state["notes"])
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a folder from which many runs can train, without reading the tables again."""
+        from hopsage.models.folding import folded  # which imports this module
+
+        folders = {name: str(own.folder.absolute()) for name, own in self.nodes.items()}
+        prepared.save(path, folded(self).state() | {"notes": self.notes, "folders": folders})
 
     @classmethod
     def _of(cls, parts: Assembly, directed: bool = False) -> Self:

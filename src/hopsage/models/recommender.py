@@ -17,7 +17,9 @@ from hopsage.models.relations import INTERACTION
 from hopsage.models.requests import ListOptions
 from hopsage.models.results import to_frame
 from hopsage.models.sources import Tables
+from hopsage.presets import Job, recipes
 from hopsage.settings import Settings
+from hopsage.storage.prepared import is_prepared
 from hopsage.tables.edges import read_interactions
 from hopsage.tables.layout import Layout, take_layout
 from hopsage.tables.nodes import Kind, read_nodes
@@ -62,15 +64,20 @@ class Recommender(Model):
             raise HopsageError("Give a table of interactions, a table of items, or both. Users need interactions.")
         if interactions is None:
             return self._fitted(from_content(Graph.from_items(items, **self._layout | layout), self._first))
+        if is_prepared(interactions):
+            interactions, layout = Graph.open(interactions), self._layout | layout
         if not isinstance(interactions, Graph):
             interactions = read_shop(interactions, items, users, self._layout | layout, self._first)
         elif items is not None or users is not None or layout:
-            raise HopsageError("A Graph already holds its items and columns. Give them to Graph.from_interactions.")
+            raise HopsageError(
+                "A Graph already holds its items and columns. Give them to Graph.from_interactions or hopsage prepare."
+            )
         elif interactions.stride == 1:
             raise HopsageError("This graph has no users and items. Build one with Graph.from_interactions.")
         from hopsage.models.teaching import learn_recommendations  # brings PyTorch, which answering does without
 
-        return self._fitted(learn_recommendations(interactions, self._first, callback))
+        (settings,) = recipes(self.kind, self._given, Job(items=len(interactions.subjects)))
+        return self._fitted(learn_recommendations(interactions, settings, callback))
 
     def partial_fit(
         self,
@@ -161,6 +168,8 @@ class Recommender(Model):
 
     def _tables(self, interactions: Table, items: Table, users: Table, layout: dict[str, Any]) -> Tables:
         """A column goes by the name that it had in training, unless the table has none such."""
+        if is_prepared(interactions):
+            raise HopsageError("A prepared graph serves only to train a new model. Give the tables themselves.")
         graph, given = self.graph, {name: value for name, value in layout.items() if value is not None}
         how = Layout.of(**{name: value for name, value in self._layout.items() if not name.endswith("_col")} | given)
         how = replace(

@@ -7,9 +7,11 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from hopsage import spill
 from hopsage.arrays import Ints
 from hopsage.features.merging import joined
 from hopsage.growth import outgrows
+from hopsage.tables.pieces import pieces
 
 
 def no_columns(rows: int) -> pa.Table:
@@ -36,7 +38,8 @@ class Sheet:
     @cached_property
     def whole(self) -> pa.Table:
         if self.recent is not None:
-            return self.take(np.arange(self.length))
+            rows = np.arange(self.length)
+            return spill.landed(map(self.take, pieces(rows))) if self._large else self.take(rows)
         if self.length == len(self.settled) or not self.names:
             return self.settled if self.names else no_columns(self.length)
         return pa.concat_tables([self.settled, self.nulls(self.length - len(self.settled))], promote_options="default")
@@ -48,7 +51,7 @@ class Sheet:
     def take(self, rows: Ints) -> pa.Table:
         if not self.names:  # Arrow's own `take` gives a table with no columns no rows
             return no_columns(len(rows))
-        table = self.settled.take(pa.array(rows, mask=rows >= len(self.settled)))
+        table = self._settled_at(rows)
         if self.recent is None or not (newer := np.isin(rows, self.recent_rows, kind="sort")).any():
             return table
         places = np.where(newer, len(rows) + np.cumsum(newer) - 1, np.arange(len(rows)))
@@ -66,6 +69,31 @@ class Sheet:
         recent = (table if self.recent is None else _stacked(table, self.recent)).take(firsts)
         sheet = type(self)(self.settled, self.length, merged, recent)
         return type(self).of(sheet.whole) if outgrows(len(merged), self.length) else sheet
+
+    def combined(self) -> Self:
+        """In one piece, from which rows are taken fastest, unless it is too large to hold."""
+        return type(self).of(self.whole if self._large else self.whole.combine_chunks(), self.length)
+
+    def _settled_at(self, rows: Ints) -> pa.Table:
+        inside = rows < len(self.settled)
+        if not self._large or not inside.any():
+            return (self.settled if inside.any() else self.settled[:0]).take(pa.array(rows, mask=~inside))
+        # Arrow's `take` would first copy all chunks into one.
+        (batches, starts), wanted = self._batches, np.unique(rows[inside])
+        bounds = np.searchsorted(wanted, starts)
+        parts = [
+            batches[at].take(wanted[bounds[at] : bounds[at + 1]] - starts[at]) for at in np.flatnonzero(np.diff(bounds))
+        ]
+        return pa.Table.from_batches(parts).take(pa.array(np.searchsorted(wanted, rows), mask=~inside))
+
+    @cached_property
+    def _large(self) -> bool:
+        return bool(self.settled.get_total_buffer_size() > spill.THRESHOLD)
+
+    @cached_property
+    def _batches(self) -> tuple[list[pa.RecordBatch], Ints]:
+        batches = self.settled.to_batches()
+        return batches, np.cumsum([0, *map(len, batches)])
 
 
 def _stacked(first: pa.Table, second: pa.Table) -> pa.Table:

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from hopsage import spill
 from hopsage.nn.convolution import Activate
 from hopsage.nn.gather import Activation, Gather
 from hopsage.nn.inputs import Inputs
@@ -23,7 +24,7 @@ class Encoder(nn.Module):
         self.dtype, self.activate = dtype, Activate(activation)
         self.numbers = nn.Linear(numbers, hidden) if numbers else None
         self.tokens = nn.Parameter(_SPREAD * torch.randn(tokens, hidden))
-        self.ids = nn.Parameter(_SPREAD * torch.randn(ids, hidden))
+        self.ids = nn.Parameter(torch.from_numpy(spill.empty((ids, hidden), np.float32)).normal_().mul_(_SPREAD))
         self.degree = nn.Parameter(torch.zeros(int(degree), hidden))
         if self.numbers is not None:
             nn.init.normal_(self.numbers.weight, std=_SPREAD / max(numbers, 16) ** 0.5)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import torch
 from torch import Tensor
 
+from hopsage import spill
 from hopsage.arrays import Floats, Ints
 from hopsage.features.schema import FeatureSchema
 from hopsage.sampling.block import Bags
@@ -43,7 +44,7 @@ class Inputs:
     def of(cls, parts: Sequence[Part], count: int, dtype: torch.dtype, flagged: bool = False) -> Self:
         """Nodes with no edges yet. Each part has tokens of its own, and its dense columns where `side_by_side` says."""
         places, width = side_by_side([part.schema for part in parts], flagged)
-        table = torch.from_numpy(np.zeros((count, width * dtype.itemsize), np.uint8))
+        table = torch.from_numpy(spill.zeros((count, width * dtype.itemsize), np.uint8))
         table = table.view(dtype) if table.numel() else torch.empty(count, width, dtype=dtype)
         tokens, first_token, size = [Bags.nothing(1)], 0, _CHUNK_NUMBERS // (width + 1) + 1
         for (schema, columns, rows), own in zip(parts, places, strict=True):

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hopsage import spill
 from hopsage.arrays import Array
 from hopsage.kernels.threads import spread, using_threads
 
@@ -76,6 +77,8 @@ def empty(rows: int, width: int, dtype: torch.dtype) -> Tensor:
     size, spare = rows * width * dtype.itemsize, _spare.get()
     if size < 1 << 16:
         return torch.empty(rows, width, dtype=dtype)
+    if size > 4 * spill.THRESHOLD:  # a row for every node of a large graph: no step's buffer comes near that
+        return torch.from_numpy(spill.empty(size, np.uint8)).view(dtype).view(rows, width)
     capacity = 1 << (size + 64).bit_length()  # pages past `size` are never touched, and cost nothing
     shelf = [] if spare is None else spare[capacity]
     memory = shelf.pop() if shelf else np.empty(capacity, np.uint8)

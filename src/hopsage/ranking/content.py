@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from hopsage import spill
 from hopsage.arrays import Floats, Ints, Mask, State
 from hopsage.features.column_types import DenseEncoder
 from hopsage.features.schema import FeatureSchema
@@ -15,10 +16,13 @@ from hopsage.ranking.links import cosines
 from hopsage.ranking.queries import pooled, unit
 from hopsage.sampling.block import Bags
 from hopsage.search.allowed import Allowed
+from hopsage.search.codes import top_k_among
 from hopsage.search.exact import top_k
 
 _SCALAR = 0.3
 """The length of a number or date, where words, tags and vectors have 1. One price says little about two items."""
+_WORTH_ROUNDING = 50
+"""The most eligible rows for each query at which it pays to search through bytes."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,10 @@ class Content:
         for column in schema.columns:
             if isinstance(column.encoder, DenseEncoder):
                 part, start = features.dense[:, start : start + column.encoder.width], start + column.encoder.width
-                part[:] = unit(part) if column.type == "vector" else part * (_SCALAR / max(part.shape[1], 1) ** 0.5)
+                if column.type == "vector":
+                    unit(part)
+                else:
+                    part *= _SCALAR / max(part.shape[1], 1) ** 0.5
         return cls.scaled(features.dense, Bags(features.offsets, features.tokens, features.weights), schema.vocabulary)
 
     @classmethod
@@ -58,7 +65,7 @@ class Content:
         return self.tokens.take(self.bags_of(rows))
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(self.dense[rows], self.tokens_of(rows), self.vocabulary)
+        return type(self)(spill.taken(self.dense, rows), self.tokens_of(rows), self.vocabulary)
 
     def written(self, rows: Ints, fresh: "Content") -> Self:
         """With `fresh` at the ascending `rows`, of which those past the end are the next. `dense` changes in place."""
@@ -105,7 +112,9 @@ class Content:
 
             return gains
 
-        queries = pooled(histories, self.dense)
+        queries, among = pooled(histories, self.dense), None if allowed.eligible is None else allowed.eligible.rows
+        if among is not None and not self.vocabulary and len(queries) * _WORTH_ROUNDING > len(among):
+            return top_k_among(queries, self.dense, k, allowed, among)
         return top_k(queries, self.dense, k, allowed, sparse_part if self.vocabulary else None)
 
     def sketch(self, width: int) -> Floats:

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from hopsage import spill
 from hopsage.adjacency.edges import Edges
 from hopsage.adjacency.lists import Adjacency
 from hopsage.arrays import Floats, Ints, Mask, State
@@ -81,8 +82,8 @@ class Knowledge:
         """For a graph with no spare rows."""
         items, users = len(vectors), range(len(vectors), len(adjacency))
         counts, degrees = np.zeros((items, 2), np.int64), adjacency.degrees(np.arange(items))
-        for start in range(users.start, users.stop, 1 << 18):
-            count_users(counts, edges, adjacency, events, np.arange(start, min(start + (1 << 18), users.stop)), 1)
+        for span in spill.spans(len(users), len(edges) // max(len(users), 1)):
+            count_users(counts, edges, adjacency, events, items + np.arange(span.start, span.stop), 1)
         learned = vectors, taste, content, counts, moments_of(edges, 10**6), int(degrees.max()), lenders_of(degrees)
         return cls(edges, adjacency, users, events, *learned, index or Index.build(vectors, "exact"))
 

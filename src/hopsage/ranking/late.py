@@ -7,11 +7,15 @@ neighbours through their features as well as their users, so it also reaches ite
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
+from hopsage import spill
 from hopsage.adjacency.lists import Adjacency
 from hopsage.arrays import Array, Floats, Ints, Mask
+from hopsage.kernels.threads import spread_products, using_threads
+from hopsage.presets import LARGE_CATALOGUE
 from hopsage.ranking.content import Content
 from hopsage.ranking.queries import pooled, unit
 from hopsage.sampling.block import Bags, Block
@@ -24,9 +28,9 @@ _WALKED, _ALIKE = 0.6, 0.3
 """The weights of an item's walk neighbours together, and of its feature neighbours, where its own vector has 1."""
 _ALIKE_IF_NEW = 1.7
 """What the second gains for an item with no interactions. It fades with the first few."""
-_LENDERS = 20_000
+_LENDERS, _LENDERS_IF_LARGE = 20_000, 4000
 """Feature neighbours come from this many of the most popular items, so that the search grows only linearly."""
-_CHUNK = 1 << 14
+_CHUNK = 2048
 
 
 @dataclass(frozen=True)
@@ -49,8 +53,8 @@ class Kin:
 
 
 def lenders_of(degrees: Ints) -> Mask:
-    lenders = np.zeros(len(degrees), np.bool_)
-    lenders[np.argsort(-degrees, kind="stable")[:_LENDERS]] = True
+    lenders, count = np.zeros(len(degrees), np.bool_), _LENDERS if len(degrees) < LARGE_CATALOGUE else _LENDERS_IF_LARGE
+    lenders[np.argsort(-degrees, kind="stable")[:count]] = True
     return np.asarray(lenders & (degrees > 0))
 
 
@@ -69,9 +73,8 @@ def convolved(vectors: Floats, adjacency: Adjacency, content: Content, settings:
         adjacency, content, lenders_of(adjacency.degrees(np.arange(len(vectors)))), settings
     )
     for hop in reversed(range(len(settings.fanouts))):
-        before, vectors = vectors, np.empty_like(vectors)
-        for rows in np.array_split(np.arange(len(vectors)), 1 + len(vectors) // _CHUNK):
-            vectors[rows] = late_layer(before, neighborhoods.block(rows, hop))
+        before, vectors = vectors, spill.empty(vectors.shape, np.float32)
+        spread_products(partial(_convolve, before, neighborhoods, hop, vectors), len(vectors), _CHUNK)
     return vectors
 
 
@@ -107,6 +110,11 @@ def adjusted_taste(taste: Floats, before: Floats, after: Floats, degrees: Ints) 
 
 def late_layer(vectors: Floats, block: Block) -> Floats:
     return unit(pooled(block.own.beside(block.neighbors), vectors))
+
+
+def _convolve(before: Floats, neighborhoods: Neighborhoods, hop: int, after: Floats, lo: int, hi: int) -> None:
+    with using_threads(1):
+        after[lo:hi] = late_layer(before, neighborhoods.block(np.arange(lo, hi), hop))
 
 
 def _weighed(bags: Bags, closeness: Array, totals: Array) -> Bags:

@@ -12,6 +12,10 @@ from hopsage.kernels.histories import total_repeats
 from hopsage.kernels.threads import spread
 from hopsage.sampling.block import Bags
 from hopsage.sampling.events import Events
+from hopsage.sampling.keys import generator
+
+COHORT_ENTRIES = 8_000_000
+_FEWEST_USERS = 100
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,15 @@ class Histories:
         marked = np.zeros(len(self.heads), np.bool_)
         marked[self.kept[picks]] = True
         return self.edge_rows[marked[self.heads]]
+
+
+def cohort(adjacency: Adjacency, items: int, key: int) -> Ints:
+    """The rows of random users with about `COHORT_ENTRIES` interactions among them. In a smaller graph, of all."""
+    users, entries = len(adjacency) - items, len(adjacency.links.base.edges) // 2
+    if entries <= COHORT_ENTRIES:
+        return np.arange(items, len(adjacency))
+    count = max(users * COHORT_ENTRIES // entries, min(users, _FEWEST_USERS))
+    return items + np.sort(generator(key, "cohort").choice(users, count, replace=False, shuffle=False))
 
 
 def merge_repeats(rows: Bags, *, latest: bool, damp: bool = True) -> tuple[Bags, Ints, Ints]:

@@ -11,7 +11,7 @@ from hopsage.arrays import Ints, Mask
 from hopsage.sampling.block import Bags
 from hopsage.sampling.events import Events
 from hopsage.sampling.examples import Examples
-from hopsage.sampling.histories import Histories
+from hopsage.sampling.histories import Histories, cohort
 from hopsage.sampling.keys import generator, subkey
 
 _NEW_SHARE, _NEW_ITEMS = 0.05, (10, 2000)
@@ -28,18 +28,20 @@ class Holdout:
     truth: Bags
     """Their right answers, in order. There is at least one."""
     hidden: Ints
-    """The edge rows that would give any of it away."""
+    """The distinct edge rows that would give any of it away."""
     new: Mask
     """For each item."""
+    cohort: Ints
+    """The rows of the users that all this was chosen among."""
     new_items: Bags
-    """For every user, those of their items that stand for new ones."""
+    """For each of them, those of their items that stand for new ones."""
 
     @classmethod
     def of(
         cls, edges: Edges, adjacency: Adjacency, events: Events, items: int, most: int, with_new: bool, key: int
     ) -> Self:
         """Of up to `most` users. Each part is at most a tenth of what there is to learn from."""
-        everyone, random = np.arange(items, len(adjacency)), generator(key, "users")
+        everyone, random = cohort(adjacency, items, key), generator(key, "users")
         merged = Histories.of(edges, adjacency, everyone, events, latest=False)
         histories = Histories.raw(edges, adjacency, everyone, events) if events.returning else merged
         last = _last_of(histories, most, events.returning, key)
@@ -49,11 +51,10 @@ class Holdout:
         asked = np.flatnonzero(truth.sizes)
 
         new = _some_items(merged.items, items, random) & with_new
-        hidden = np.r_[last.target_edges(), merged.edges_of(np.flatnonzero(new[merged.items.places]))]
+        hidden = np.union1d(last.target_edges(), adjacency.read(np.flatnonzero(new))[2])
         wanted, previous = merged.only(merged.wanted), last.around(1, 0).places[asked]
-        return cls(
-            items + last.users[asked], previous, truth.take(asked), hidden, new, wanted.where(new[wanted.places])
-        )
+        users, new_items = everyone[last.users[asked]], wanted.where(new[wanted.places])
+        return cls(users, previous, truth.take(asked), hidden, new, everyone, new_items)
 
 
 def successions(previous: Ints, runs: Bags) -> Ints:

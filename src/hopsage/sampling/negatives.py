@@ -1,7 +1,10 @@
 """Negatives: random ones that a batch shares, and hard ones for each query."""
 
+from functools import cached_property
+
 import numpy as np
 
+from hopsage import spill
 from hopsage.adjacency.lists import Adjacency
 from hopsage.arrays import Array, Floats, Ints
 from hopsage.sampling.keys import generator
@@ -42,7 +45,11 @@ class HardNegatives:
         self.window = (max(1, min(2000, items // 25)), max(2, min(5000, items // 10)))
         self._walks = Walks(walks=max(100, self.window[1] // 3), length=8, restart=0.3, stride=2)
         self._draws = generator(key, "hard").integers(2**62, size=(1021, self._KEPT))
-        self._kept, self._ranked = np.zeros((items, self._KEPT), np.int64), np.zeros(items, np.bool_)
+        self._ranked = np.zeros(items, np.bool_)
+
+    @cached_property
+    def _kept(self) -> Ints:
+        return spill.zeros((self._items, self._KEPT), np.int64)
 
     def draw(self, queries: Ints, count: int, random: np.random.Generator) -> Ints:
         """[queries, count]. A query whose walks reach too few items gets random ones."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hopsage import spill
 from hopsage.adjacency.edges import row_type
 from hopsage.adjacency.lists import Adjacency
 from hopsage.arrays import Ints
@@ -42,9 +43,9 @@ class Neighborhoods:
     ) -> None:
         self.adjacency, self.sampler, self.fanouts, self.key = adjacency, sampler, tuple(fanouts), key
         self._describe, self._clock = describe, clock
-        # Walks are dear, and give a row the same neighbours at every hop, so they are kept. Unused pages cost nothing.
+        # Walks are dear, and give a row the same neighbours at every hop, so they are kept.
         shape = (len(adjacency), max(fanouts, default=0)) if isinstance(sampler, Walks) else (0, 0)
-        self._near, self._visits = np.zeros(shape, row_type(len(adjacency))), np.zeros(shape, np.int32)
+        self._near, self._visits = spill.zeros(shape, row_type(len(adjacency))), spill.zeros(shape, np.int32)
         self._walked = np.zeros(shape[0], np.bool_)
 
     def neighbors(self, rows: Ints, hop: int) -> Bags:

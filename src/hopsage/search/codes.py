@@ -5,11 +5,14 @@ from typing import Self
 
 import numpy as np
 
+from hopsage import spill
 from hopsage.arrays import Array, Floats, Ints, State
 from hopsage.kernels.codes import encode, scan
 from hopsage.kernels.lanes import BLOCK
 from hopsage.kernels.threads import spread
 from hopsage.kernels.top import Rules
+from hopsage.sampling.block import Bags
+from hopsage.search.allowed import Allowed
 from hopsage.search.heaps import Heaps
 
 NO_ROWS: Ints = np.empty(0, np.int64)
@@ -58,8 +61,15 @@ class Codes:
         return cls(**state)
 
 
+def top_k_among(queries: Floats, vectors: Floats, k: int, allowed: Allowed, rows: Ints) -> Bags:
+    """`top_k` where only `rows` are eligible. It rounds them first, which pays for many queries."""
+    heaps = Heaps.empty(len(queries), max(1, min(k, len(rows))))
+    Codes.of(vectors[rows]).offer(heaps, queries, vectors, allowed.rules(), rows)
+    return heaps.lists()
+
+
 def _aligned(shape: tuple[int, ...]) -> Array:
     """Zero bytes that start on a cache line, so that no load of the scan straddles two."""
     size = int(np.prod(shape))
-    room = np.zeros(size + 64, np.uint8)
+    room = spill.zeros(size + 64, np.uint8)
     return room[-room.ctypes.data % 64 :][:size].reshape(shape)

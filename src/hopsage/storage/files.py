@@ -1,16 +1,24 @@
 """One file of a model: an array or a table, written durably and opened by memory map."""
 
+import mmap
 import os
+import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 
 from hopsage.arrays import Array
+
+_NORESERVE = 0x4000
+_COPY_ON_WRITE: dict[str, Any] = (
+    {"flags": mmap.MAP_PRIVATE | _NORESERVE} if sys.platform == "linux" else {"access": mmap.ACCESS_COPY}
+)
+"""Linux would otherwise set memory aside for a copy of every page, and refuse a file that is larger than memory."""
 
 
 @contextmanager
@@ -47,8 +55,10 @@ def write(path: Path, value: Array | pa.Table) -> None:
 
 def read(path: Path) -> Array | pa.Table:
     if path.suffix == ".npy":
-        # Copy-on-write, and not the memmap subclass: Numba then compiles for one array type, loaded or fresh.
-        return np.asarray(np.load(path, mmap_mode="c", allow_pickle=False))
+        # Writable, and not the memmap subclass: Numba then compiles for one array type, loaded or fresh.
+        header = np.load(path, mmap_mode="r", allow_pickle=False)
+        with path.open("rb") as file:
+            return np.ndarray(header.shape, header.dtype, mmap.mmap(file.fileno(), 0, **_COPY_ON_WRITE), header.offset)
     with pa.memory_map(str(path)) as source:
         return pa.ipc.open_file(source).read_all()
 

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 from hopsage.arrays import State
 from hopsage.errors import HopsageError
-from hopsage.storage import files, locks, log, version
+from hopsage.storage import files, locks, log, prepared, version
 from hopsage.storage.version import Manifest
 
 CURRENT = "CURRENT"
@@ -190,6 +190,8 @@ def _read_current(path: str | PathLike[str], read: Callable[[Path], T]) -> T:
                     raise
         if not folder.exists():
             raise HopsageError(f"There is no model at {folder}. Check the path, or make one with `hopsage train`.")
+        if prepared.is_prepared(folder):
+            raise HopsageError(f"{folder} is a prepared graph, not a model. Give it to `hopsage train` or Graph.open.")
         if (folder / CURRENT).exists():
             raise version.damaged(folder / CURRENT, "does not name a version")
         raise HopsageError(f"{folder} is not a hopsage model: it has no {CURRENT} file. Give a saved model's folder.")

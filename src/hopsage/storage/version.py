@@ -20,6 +20,10 @@ MANIFEST = "manifest.json"
 MANIFEST_CHECKSUM = "manifest.crc32"
 
 
+class Damaged(HopsageError):
+    fault: str
+
+
 @dataclass(frozen=True)
 class Manifest:
     """What can be known about a saved model without opening its arrays and tables."""
@@ -110,5 +114,7 @@ def member(folder: Path, name: str) -> Path:
     return path
 
 
-def damaged(path: Path, fault: str) -> HopsageError:
-    return HopsageError(f"The model is damaged: {path} {fault}. Restore it from a copy, or train it again.")
+def damaged(path: Path, fault: str) -> Damaged:
+    error = Damaged(f"The model is damaged: {path} {fault}. Restore it from a copy, or train it again.")
+    error.fault = f"{path} {fault}"
+    return error

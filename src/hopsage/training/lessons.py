@@ -51,7 +51,7 @@ def for_you_questions(known: Knowledge, holdout: Holdout) -> Questions:
 def new_item_questions(known: Knowledge, holdout: Holdout, random: np.random.Generator) -> Questions:
     truth = holdout.new_items
     users = random.permutation(np.flatnonzero(truth.sizes))[:_MOST_NEW]
-    questions = Questions(known.of_users(known.users.start + users), truth.take(users), holdout.new)
+    questions = Questions(known.of_users(holdout.cohort[users]), truth.take(users), holdout.new)
     return questions.take(np.flatnonzero(questions.queries.items.sizes))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hopsage import spill
 from hopsage.arrays import Floats, State
 from hopsage.kernels.adam import adam_rows
 from hopsage.kernels.threads import spread
@@ -22,7 +23,7 @@ class Adam:
         """Each parameter comes with the multiple of the rate that it learns at."""
         self.parameters, self._paces = zip(*parameters, strict=True)
         self._weight_decay, self._steps = float(weight_decay), 0
-        self._moments = [np.zeros((2, *np.atleast_2d(as_array(p)).shape), np.float32) for p in self.parameters]
+        self._moments = [spill.zeros((2, *np.atleast_2d(as_array(p)).shape), np.float32) for p in self.parameters]
 
     def step(self, loss: Tensor, rate: float) -> None:
         self.apply(self.gradients(loss), rate)
@@ -48,7 +49,7 @@ class Adam:
             )
 
     def snapshot(self) -> list[Floats]:
-        return [parameter.detach().clone().numpy() for parameter in self.parameters]
+        return [spill.joined([as_array(parameter)]) for parameter in self.parameters]
 
     def restore(self, snapshot: list[Floats]) -> None:
         for parameter, saved in zip(self.parameters, snapshot, strict=True):

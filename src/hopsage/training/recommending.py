@@ -18,7 +18,7 @@ from hopsage.ranking.queries import user_vectors
 from hopsage.sampling.block import Bags
 from hopsage.sampling.events import Events
 from hopsage.sampling.examples import Examples
-from hopsage.sampling.histories import Histories, by_recency
+from hopsage.sampling.histories import Histories, by_recency, cohort
 from hopsage.sampling.holdout import Holdout
 from hopsage.sampling.keys import generator, subkey
 from hopsage.sampling.negatives import HardNegatives
@@ -32,6 +32,8 @@ from hopsage.training.team import team
 
 K = 20
 _VALIDATION_ITEMS, _VALIDATION_USERS, _RANKER_USERS = 50_000, 4000, 20_000
+_MOST_SEARCHED = 4 * 10**10
+"""Users times items: each user that the ranker learns from costs a search of the catalogue."""
 _ROUND_SHARE = 0.25
 _ENOUGH_FRESH = 100
 _TARGETS = 4
@@ -50,7 +52,7 @@ class Rehearsal(NamedTuple):
 class Recommending:
     """With a pooled history as the query, each round takes a share of the interactions as targets and samples
     neighbours from the others, so that the network never sees the edge that it is asked to predict. With pairs of
-    items, as in the paper, it samples from the whole graph.
+    items, as in the paper, it samples from the whole graph. In a large graph, each round has its own cohort of users.
     """
 
     measure, patience = f"NDCG@{K}", 2
@@ -63,23 +65,26 @@ class Recommending:
         self._pooled = view.settings.history > 1
         self.release_validation: Callable[[], None] | None = self._release if self._pooled else None
         self._targets = _TARGETS if self._pooled else 1
-        if self._histories_of(view).items.sizes.max() < 2:
+        key = subkey(view.settings.random_state)
+        self._cohort = cohort(view.adjacency, len(view.inputs), key)
+        if self._histories_of(view, self._cohort).items.sizes.max() < 2:
             raise HopsageError(
                 "No user has two different items, so there is nothing to learn from. "
                 "Check that the user column names people or sessions, not single rows."
             )
-        users, key = _RANKER_USERS if view.settings.ranker else _VALIDATION_USERS, subkey(view.settings.random_state)
+        users = max(_VALIDATION_USERS, min(_RANKER_USERS * view.settings.ranker, _MOST_SEARCHED // len(view.inputs)))
         with_new = view.settings.ranker and self._pooled and view.inputs.has_features
         users, with_new = (0, False) if earlier else (users, with_new)
         graph = view.edges, view.adjacency, events, len(view.inputs)
         self.holdout = Holdout.of(*graph, users, with_new, subkey(key, "validation"))
         self._rehearsal: Rehearsal | None = None
-        self._train_on(view.without(self.holdout.hidden) if len(self.holdout.hidden) else view)
+        self._train_on(view.hiding(self.holdout.hidden) if len(self.holdout.hidden) else view)
 
         lengths = self._histories.items.sizes
         examples = ((lengths - 1).clip(0) / (lengths // 5).clip(1, self._targets)).sum()
         examples *= 1 if self._histories.wanted is None else self._histories.chances.mean() ** 0.5
-        self.epoch_steps = epoch_steps(examples, view.settings)
+        self._cohorts = (len(view.adjacency) - len(view.inputs)) / len(self._cohort)
+        self.epoch_steps = epoch_steps(examples * self._cohorts, view.settings)
         self._share = min(_ROUND_SHARE if self._pooled else 1, share_of_epoch(examples, view.settings))
         self._taste = (
             nn.Parameter(torch.eye(view.settings.hidden) if taste is None else torch.tensor(taste))
@@ -102,8 +107,9 @@ class Recommending:
             appeal[self.holdout.new] = 0
         for turn in team().turns():
             key = subkey(settings.random_state, epoch, turn)
-            examples = Examples.draw(self._histories, self._share, self._targets, key)
-            this = Round(view.without(examples.target_edges()) if self._pooled else view, [appeal], self._targets, key)
+            examples = Examples.draw(self._histories_for(view, key), self._share, self._targets, key)
+            seen = view.for_predicting(examples.target_edges()) if self._pooled else view
+            this = Round(seen, [appeal], self._targets, key)
             for some in map(examples.take, this.deal(len(examples))):
                 queries = some.queries(settings.history)
                 harder = self._hard.draw(queries.places[queries.offsets[1:] - 1], hard, this.random) if hard else None
@@ -152,8 +158,12 @@ class Recommending:
         queries = items.where(items.ages < self._settings.history)
         return queries if self.view.edges.time is None else by_recency(queries), truth, items.where(items.ages < 1000)
 
-    def _histories_of(self, view: View, users: Ints | None = None) -> Histories:
-        users = np.arange(len(view.inputs), len(view.adjacency)) if users is None else users
+    def _histories_for(self, view: View, key: int) -> Histories:
+        if self._cohorts == 1:
+            return self._histories
+        return self._histories_of(view, cohort(view.adjacency, len(view.inputs), key))
+
+    def _histories_of(self, view: View, users: Ints) -> Histories:
         return Histories.of(view.edges, view.adjacency, users, self._events, latest=False)
 
     def _release(self) -> None:
@@ -162,5 +172,5 @@ class Recommending:
         self._train_on(self._whole)
 
     def _train_on(self, view: View) -> None:
-        self.view, self._histories = view, self._histories_of(view)
+        self.view, self._histories = view, self._histories_of(view, self._cohort)
         self._hard = HardNegatives(view.adjacency, len(view.inputs), view.settings.random_state)
