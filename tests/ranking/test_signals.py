@@ -89,3 +89,12 @@ def test_walked_candidates_are_the_most_reached_that_are_allowed_and_not_given(w
     found = np.expm1(signals_of(known, queries)).drop([1, 2, 7, *range(0, ITEMS, 5)])
     reach = (found["walk"] + found["walk, by recency"] + found["comes later"])[found["walk"] > 0]
     assert set(items[0, 2:]) - {-1} == set(reach.nlargest(walked).index)
+
+
+def test_rows_that_share_a_slot_keep_their_own_trails(monkeypatch):
+    """With small budgets the tables are smaller than the graph. These users all have the same low bits."""
+    rows = [(1024 * user, item) for user in range(5) for item in (0, 1 + user, 7 + user % 2)]
+    known = knowledge(*np.array(rows).T.copy())
+    roomy = signals_of(known, known.of_visitor(np.array([0, 7])))
+    monkeypatch.setattr(module, "_BUDGETS", (12, 5, 15, 3))
+    assert signals_of(known, known.of_visitor(np.array([0, 7]))).equals(roomy) and (roomy["walk"] > 0).sum() == 8
