@@ -128,3 +128,57 @@ def test_a_small_number_is_not_taken_for_seconds(day):
     model = hopsage.Recommender().fit(items=every_kind(range(100)))
     with pytest.raises(HopsageError, match="'450' is not a date"):
         model.update(items=pd.DataFrame({"item_id": [100], "day": [day]}))
+
+
+@pytest.mark.parametrize("method", ["blend", "embedding", "walk", "content", "popular"])
+def test_a_removed_item_is_in_no_list(model, method):
+    model.remove(items=[0, 4]).update(interactions=[{"user_id": 4, "item_id": 0}])
+    asked = {"k": 100, "method": method}
+    for lists in (
+        model.recommend([0, 4, "stranger"], include_seen=True, **asked),
+        model.recommend_for([0, 8], among=[0, 4, 12], **asked),
+        model.similar_items([8], where={"department": "wool"}, max_per=("price", 9), **asked),
+        model.explain(4, 8).dropna(subset="item_id"),
+    ):
+        assert len(lists) and not {0, 4} & set(lists["item_id"])
+
+
+def test_a_new_interaction_counts_at_once_and_popularity_follows(model, interactions):
+    rows = pd.DataFrame({"user_id": ["ann", "ann", "ann", 0], "item_id": [1, 5, 5, 5]})
+    lists = model.update(rows).remove(users=[1]).recommend(["ann"], k=5)
+    assert set(lists["item_id"] % 4) == {1} and not {1, 5} & set(lists["item_id"])
+    expected = pd.concat([interactions.query("user_id != 1"), rows]).drop_duplicates()["item_id"].value_counts()
+    assert model.catalogue.known.users_of.tolist() == expected.sort_index().tolist()
+
+
+def test_a_removed_user_leaves_every_stored_file(fit, interactions, tmp_path):
+    secret = pd.DataFrame({"user_id": "secret-shopper", "item_id": [1, 5], "time": 1_234_567_891})
+    users = pd.DataFrame({"user_id": ["secret-shopper", "0", "1"], "town": ["Secretville", "Ur", "Ur"]})
+    model = hopsage.Recommender(hidden=8, max_steps=2, verbose=False)
+    model.fit(pd.concat([interactions.assign(time=10**9), secret]), users=users).save(tmp_path)
+
+    def stored():
+        return b"".join(path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+
+    traces = [b"secret-shopper", b"Secretville", np.int64(1_234_567_891 * 10**6).tobytes()]
+    assert all(trace in stored() for trace in traces)
+    hopsage.load(tmp_path).remove(users="secret-shopper").save(tmp_path)
+    assert not any(trace in stored() for trace in traces)
+    assert set(hopsage.load(tmp_path).recommend(["secret-shopper"])["source"]) == {"popular"}
+
+
+def test_after_many_updates_lists_are_as_good_as_after_a_refresh(fit, interactions):
+    rows = interactions.sample(frac=1, random_state=0)
+    model = fit(rows[:1200], max_steps=40)
+    for start in range(1200, 2000, 100):
+        model.update(rows[start : start + 100])
+    updated, refreshed = (len(one().recommend(k=10).merge(rows[2000:])) for one in (lambda: model, model.refresh))
+    assert updated > 0.95 * refreshed > 100
+
+
+@pytest.mark.parametrize("index", ["exact", "approximate", "lsh"])
+def test_each_index_is_saved_and_follows_changes(fit, items, index, tmp_path):
+    fit(items=items[:100], index=index).update(items=items[100:]).remove(items=[3]).save(tmp_path)
+    model = hopsage.load(tmp_path)
+    assert model.catalogue.known.index.kind == index
+    assert set(model.similar_items([0], k=200, method="embedding")["item_id"]) == set(range(120)) - {0, 3}

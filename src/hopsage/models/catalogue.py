@@ -30,11 +30,11 @@ class Catalogue:
             earlier._selection if earlier and earlier._selection.suits(self.items) else Selection(self.items)
         )
 
-    def recommend(self, user_ids: Any, k: int, options: ListOptions) -> Iterator[pa.Table]:
+    def recommend(self, user_ids: Any, k: int, options: ListOptions, *, held: bool = False) -> Iterator[pa.Table]:
         request = self._selection.request(self.ranker, k, options)
         labels = self.users.ids_of(self.users.rows(None)) if user_ids is None else self.users.ids.spelled(user_ids)
         places = self.users.rows(None) - self.users.start if user_ids is None else self.users.find(labels)
-        for part in batches(len(labels), request.k):
+        for part in batches(len(labels), request.k, request.length * held):
             yield self._table(
                 self.ranker.lists(self.of_users(places[part], request.method), request), user_id=labels[part]
             )
@@ -43,10 +43,10 @@ class Catalogue:
         visitor = self.known.of_visitor(self._selection.living(history, options.get("unknown", "error")))
         return self._table(self.ranker.lists(visitor, self._selection.request(self.ranker, k, options)))
 
-    def similar_items(self, item_ids: Any, k: int, options: ListOptions) -> Iterator[pa.Table]:
+    def similar_items(self, item_ids: Any, k: int, options: ListOptions, *, held: bool = False) -> Iterator[pa.Table]:
         request = self._selection.request(self.ranker, k, options)
         rows = self.items.distinct_rows(item_ids, options.get("unknown", "error"))
-        for some in (rows[part] for part in batches(len(rows), request.k)):
+        for some in (rows[part] for part in batches(len(rows), request.k, request.length * held)):
             yield self._table(
                 self.ranker.lists(self.known.of_items(some), request), query_item_id=self.items.ids_of(some)
             )

@@ -13,6 +13,7 @@ from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.inference.layerwise import mean_of
 from hopsage.inference.view import View
+from hopsage.models.budget import check_budget
 from hopsage.models.columns import prepare
 from hopsage.models.folding import folded
 from hopsage.models.graph import Graph
@@ -77,6 +78,8 @@ def fit(
         shape_of(schema, common, classes),
         [graph.nodes[name] for name in ([only] if only else schema.subjects)],
     )
+    for settings in recipes:
+        check_budget(shape, settings, graph.adjacency, schema.timed)
     if warning := _blind_warning(graph, types) if schema.timed else None:
         report.append(warning)
         say(warning)

@@ -14,6 +14,7 @@ from hopsage.adjacency.edges import Edges, row_type
 from hopsage.adjacency.lists import Adjacency
 from hopsage.arrays import Ints, State
 from hopsage.errors import HopsageError
+from hopsage.memory import require_memory
 from hopsage.models import conversions
 from hopsage.models.assembly import Assembly, assemble, assemble_interactions
 from hopsage.models.mirrors import mirrored
@@ -84,6 +85,7 @@ class Graph:
         int32 edges and float32 features are not copied, so do not change them while the graph is in use.
         """
         count = None if nodes is None else whole_number("nodes", nodes)
+        require_memory(24 * (count or 0), f"{count} nodes", "Check nodes=.")
         edges, columns = conversions.from_arrays(source, target, features, weights, count)
         members = Nodes("node", Ids.range(len(columns)), 0, Sheet.of(columns))
         notes = [f"{len(edges):,} edges", *describe_skipped({"weight of zero or less": len(source) - len(edges)})]
@@ -265,6 +267,7 @@ class Graph:
             nodes.distinct_rows(ids, unknown),
             min(whole_number("top", top), how.walks * how.walk_length, len(nodes)),
         )
+        require_memory(8 * len(rows) * top, f"{len(rows):,} lists of {top:,}", "Ask for fewer ids, or a lower top.")
         near = sampler(self.adjacency, rows, top, subkey(how.random_state))
         columns = nodes.ids_of(np.repeat(rows, near.sizes)), nodes.ids_of(near.places), near.weights
         return to_frame([pa.table(columns, ["query_id", "neighbor_id", "importance"])])

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from hopsage.arrays import Floats, Ints, State
+from hopsage.errors import HopsageError
 from hopsage.inference.layerwise import mean_of, outputs_of
 from hopsage.inference.view import View, for_inference, neighborhoods_of, placed
 from hopsage.models.graph import Graph
@@ -34,7 +35,12 @@ def outputs_on(trained: Trained, graph: Graph, rows: Ints, *, vectors: bool, for
 def network_of(shape: Shape, settings: Settings, weights: State) -> Network:
     # Built with tables of one row, since drawing whole ones only to replace them would cost more than a small query.
     network = Network(replace(shape, tokens=min(shape.tokens, 1), nodes=1), settings)
+    rows = {"encoder.tokens": shape.tokens, "encoder.ids": shape.nodes * shape.needs_ids(settings)}
     for name, parameter in network.named_parameters():
+        if name not in weights or weights[name].shape != (rows.get(name, len(parameter)), *parameter.shape[1:]):
+            raise HopsageError(
+                f"The model is damaged: its weights {name} do not suit its network. Restore it from a copy."
+            )
         parameter.data = torch.from_numpy(weights[name])
     return network
 

@@ -80,7 +80,7 @@ class LinkPredictor(NodeModel):
         **layout: Any,
     ) -> "pd.DataFrame":
         """The `k` best new links of some of a relation's sources, or of all: source, target, score, rank."""
-        return to_frame(self.proposal_tables(self.scene(graph, edges, nodes, layout), ids, k, relation, unknown))
+        return to_frame(self.proposal_tables(self.scene(graph, edges, nodes, layout), ids, k, relation, unknown, True))
 
     def score_table(self, scene: Scene, pairs: Table, relation: Any, unknown: Unknown, layout: Layout) -> pa.Table:
         linker = Linker.of(scene, relation)
@@ -94,9 +94,11 @@ class LinkPredictor(NodeModel):
         source, target = (end[(source >= 0) & (target >= 0)] for end in (source, target))
         return pa.table(_ends(linker, source, target) | {"score": linker.scores(source, target)})
 
-    def proposal_tables(self, scene: Scene, ids: Any, k: int, relation: Any, unknown: Unknown) -> Iterator[pa.Table]:
+    def proposal_tables(
+        self, scene: Scene, ids: Any, k: int, relation: Any, unknown: Unknown, held: bool = False
+    ) -> Iterator[pa.Table]:
         linker = Linker.of(scene, relation)
-        for rows, best in linker.proposals(linker.sources.distinct_rows(ids, unknown), whole_number("k", k)):
+        for rows, best in linker.proposals(linker.sources.distinct_rows(ids, unknown), whole_number("k", k), held):
             yield pa.table(
                 _ends(linker, rows[best.owners], best.places) | {"score": best.weights, "rank": best.ranks + 1}
             )

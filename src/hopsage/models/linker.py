@@ -64,7 +64,7 @@ class Linker:
             scores[chosen] = self._scored(scene, scene.outputs(rows, vectors=True), rows, *ends.places.reshape(2, -1))
         return scores
 
-    def proposals(self, asked: Ints, k: int) -> Iterator[tuple[Ints, Bags]]:
+    def proposals(self, asked: Ints, k: int, held: bool) -> Iterator[tuple[Ints, Bags]]:
         """Some sources at a time, with their lists. Candidates are the nearest vectors and the nodes most reached."""
         graph = self.scene.graph
         rows = np.union1d(asked, targets := self.targets.rows(None))
@@ -76,7 +76,9 @@ class Linker:
             )
             theirs = vectors if len(members) == len(rows) else vectors[np.searchsorted(rows, members)]
             index = Index.build(theirs, "exact")
-            for some in (sources[part] for part in batches(len(sources), k + 2 * _CANDIDATES)):
+            for some in (
+                sources[part] for part in batches(len(sources), k + 2 * _CANDIDATES, held * min(k, len(members)))
+            ):
                 banned = _among(self._linked(some), members)
                 probes = user_vectors(Bags.each(np.searchsorted(rows, some)), vectors, self.taste)
                 walks = Walks(4 * _CANDIDATES, 1, stride=2 if self.key.source == self.key.target else 3)

@@ -12,7 +12,7 @@ from hopsage import spill
 from hopsage.adjacency.edges import row_type
 from hopsage.arrays import Ints, Mask, State
 from hopsage.errors import HopsageError, UnknownId
-from hopsage.growth import appended
+from hopsage.growth import appended, written
 from hopsage.models.sheets import Sheet, no_columns
 from hopsage.sampling.block import Bags
 from hopsage.tables import groups
@@ -133,9 +133,9 @@ class Nodes:
         """With any of `ids` that are new or were removed, and the place of each."""
         grown, places = self.ids.extended(ids)
         more, alive = len(grown) - len(self), self.alive
-        if alive is not None and not (alive := appended(alive, np.ones(more, np.bool_)))[places].all():
-            alive = alive.copy()
-            alive[places] = True
+        alive = appended(alive, np.ones(more, np.bool_)) if more and alive is not None else alive
+        if alive is not None and not alive[places].all():
+            alive = written(alive.copy(), len(alive), places, True)
         times = None if self.times is None else appended(self.times, np.full(more, NOW))
         sheet = replace(self.sheet, length=len(grown)) if more else self.sheet
         return replace(self, ids=grown, sheet=sheet, times=times, alive=alive), places

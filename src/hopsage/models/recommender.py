@@ -125,7 +125,7 @@ class Recommender(Model):
 
         A user with no history gets what suits their features, or else popular items.
         """
-        return to_frame(self.catalogue.recommend(user_ids, k, options))
+        return to_frame(self.catalogue.recommend(user_ids, k, options, held=True))
 
     def recommend_for(self, history: Any, k: int = 20, **options: Unpack[ListOptions]) -> "pd.DataFrame":
         """A list for a visitor who is known only by some item ids, oldest first: item_id, score, rank, source."""
@@ -133,7 +133,7 @@ class Recommender(Model):
 
     def similar_items(self, item_ids: Any = None, k: int = 20, **options: Unpack[ListOptions]) -> "pd.DataFrame":
         """Related items for each item, or for every item: query_item_id, item_id, score, rank, source."""
-        return to_frame(self.catalogue.similar_items(item_ids, k, options))
+        return to_frame(self.catalogue.similar_items(item_ids, k, options, held=True))
 
     def explain(self, user_id: Any, item_id: Any) -> "pd.DataFrame":
         """What is behind the blend's score of one item for one user: kind, name, item_id, value, contribution.

@@ -14,7 +14,7 @@ from hopsage.ranking.knowledge import Knowledge, count_users, moments_of
 from hopsage.ranking.late import convolved_rows, finished, neighborhoods_for
 from hopsage.search.index import Index
 
-_DRIFT = 500
+_SAMPLE, _DRIFT = 10**5, 500
 """The moments are worked out again each time that the edges grow by about one part in this many."""
 
 
@@ -90,9 +90,12 @@ def _own_vectors(trained: Trained, rows: Ints) -> Floats:
 
 
 def _moments(known: Knowledge, change: Change) -> Ints:
-    before, now = len(change.before.edges), len(change.graph.edges)
-    if change.graph.edges.time is None or before == now:
+    """They are times of real edges, so those of a removed user must leave them too."""
+    before, graph = change.before, change.graph
+    if (times := graph.edges.time) is None:
         return known.moments
-    step = 1 << (before // _DRIFT).bit_length()
-    moments = known.moments if before // step == now // step else moments_of(change.graph.edges, 10**5)
-    return np.append(moments[:-1], change.graph.latest or 0)
+    step, moments = 1 << (len(before.edges) // _DRIFT).bit_length(), known.moments
+    if len(before.edges) // step < len(times) // step or len(graph.dead) > len(before.dead):
+        some = np.arange(len(times) - 1, -1, -1 - len(times) // _SAMPLE)
+        moments = moments_of(times[some[~np.isin(some, graph.dead)]])
+    return np.append(moments[:-1], times[len(before.edges) :].max(initial=moments[-1]))

@@ -5,15 +5,23 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from hopsage.memory import require_memory
+
 if TYPE_CHECKING:
     import pandas as pd
 
 _BATCH_ROWS = 1 << 18
 _BATCH_LISTS = 1 << 13
+_ROW_BYTES = 64
 
 
-def batches(count: int, k: int) -> Iterator[slice]:
-    """Of `count` lists of `k` rows. There is at least one, so that even an empty result has its columns."""
+def batches(count: int, k: int, held: int = 0) -> Iterator[slice]:
+    """Of `count` lists of `k` rows. There is at least one, so that even an empty result has its columns.
+
+    If the caller will hold `held` rows of every list at once, they must fit in memory.
+    """
+    advice = "Ask for fewer or shorter lists, or write them to a file with the command line."
+    require_memory(_ROW_BYTES * count * held, f"{count:,} lists of {held:,}", advice)
     size = max(1, min(_BATCH_LISTS, _BATCH_ROWS // k))
     return (slice(start, min(start + size, count)) for start in range(0, max(count, 1), size))
 

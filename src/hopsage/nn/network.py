@@ -39,6 +39,9 @@ class Shape:
     """Whether some nodes need id vectors although others have features."""
     ties: TieShape | None = None
 
+    def needs_ids(self, settings: Settings) -> bool:
+        return settings.id_vectors or self.bare or not (self.numbers or self.tokens)
+
     @classmethod
     def from_state(cls, state: State) -> Self:
         ties: State = {"ties": state.get("ties") and TieShape(**state["ties"])}
@@ -107,7 +110,7 @@ class Network(nn.Module):
 
 
 def _encoder(shape: Shape, settings: Settings, dtype: torch.dtype) -> Encoder | None:
-    form, ids = settings.form, shape.nodes * (settings.id_vectors or shape.bare or not (shape.numbers or shape.tokens))
+    form, ids = settings.form, shape.nodes * shape.needs_ids(settings)
     if form == "plain" and settings.fanouts and not (ids or shape.tokens):
         return None
     activation = {

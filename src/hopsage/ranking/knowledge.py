@@ -84,7 +84,7 @@ class Knowledge:
         counts, degrees = np.zeros((items, 2), np.int64), adjacency.degrees(np.arange(items))
         for span in spill.spans(len(users), len(edges) // max(len(users), 1)):
             count_users(counts, edges, adjacency, events, items + np.arange(span.start, span.stop), 1)
-        learned = vectors, taste, content, counts, moments_of(edges, 10**6), int(degrees.max()), lenders_of(degrees)
+        learned = vectors, taste, content, counts, moments_of(edges.time), int(degrees.max()), lenders_of(degrees)
         return cls(edges, adjacency, users, events, *learned, index or Index.build(vectors, "exact"))
 
     @property
@@ -162,8 +162,8 @@ def count_users(counts: Ints, edges: Edges, adjacency: Adjacency, events: Events
         np.add.at(counts[:, column], items.places, step)
 
 
-def moments_of(edges: Edges, sample: int) -> Ints:
-    if edges.time is None or not len(edges):
-        return np.empty(0, np.int64)
-    times = np.sort(edges.time[:: 1 + len(edges) // sample])
-    return times[np.linspace(0, len(times) - 1, _MOMENTS, dtype=np.int64)]
+def moments_of(times: Ints | None) -> Ints:
+    if times is None or not len(times):
+        return np.zeros(2, np.int64)
+    ascending = np.sort(times[:: 1 + len(times) // 10**6])
+    return ascending[np.linspace(0, len(ascending) - 1, _MOMENTS, dtype=np.int64)]

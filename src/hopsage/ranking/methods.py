@@ -32,6 +32,12 @@ class Request:
     """None: only if the model predicts repeats."""
     cap: Cap | None = None
 
+    @property
+    def length(self) -> int:
+        """The most rows that a list can have."""
+        rows = None if self.eligible is None else self.eligible.rows
+        return self.k if rows is None else min(self.k, len(rows))
+
 
 @dataclass(frozen=True)
 class Lists:

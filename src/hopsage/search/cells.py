@@ -78,7 +78,7 @@ class Cells:
             asked, *arrays = map(faiss.swig_ptr, (queries, near.rows, near.scores, scores, rows))
             options = faiss.SearchParametersIVF(nprobe=probes)  # the Python wrapper has no way to pass these
             self.lists.search_preassigned_c(len(queries), asked, depth, *arrays, False, options)
-        return rows
+        return np.where(rows < len(self.homes), rows, -1)
 
     def state(self) -> State:
         with _faiss() as faiss:

@@ -58,7 +58,9 @@ class _Unsupervised:
             min(int(len(pairs.linking) * _VALIDATION_SHARE), _VALIDATION_PAIRS) * (not earlier), random
         )
         self.trial, self.view = LinkTrial.of(view.adjacency, scope, pairs.links(asked), random), view.without(hidden)
-        appeal = (self.view.adjacency.degrees(np.arange(len(view.inputs))) + 1) ** 0.75
+        degrees = self.view.adjacency.degrees(np.arange(len(view.inputs)))
+        linked = np.bincount(np.r_[self.view.edges.source, self.view.edges.target], minlength=len(degrees)) > 0
+        appeal = np.where(linked, (degrees + 1) ** 0.75, 0)  # or training would learn that held-out nodes are bad ones
         self._appeals = [appeal * scope.members(node_type) for node_type in range(len(scope.starts) - 1)]
         self.optimizer = adam_for(network, view.settings, self._tastes.values())
 

@@ -38,7 +38,11 @@ class Round:
         """Negatives are drawn in proportion to the `appeals` for their type. An example has up to `width` targets."""
         self.random, self._view, self._width = generator(key, "batches"), view, width
         self._neighborhoods = view.sampled(subkey(key, "neighbors"))
-        self._negatives = [SharedNegatives(one, view.settings.negatives, subkey(key, "negatives")) for one in appeals]
+        self._negatives = {
+            at: SharedNegatives(one, view.settings.negatives, subkey(key, "negatives"))
+            for at, one in enumerate(appeals)
+            if one.any()
+        }
 
     def deal(self, examples: int) -> Iterator[Ints]:
         """Full batches of shuffled examples. Too few give one batch, of a size that the matrix library has seen."""
