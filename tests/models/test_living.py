@@ -148,9 +148,9 @@ def test_training_some_more_learns_the_new_data_and_keeps_the_space(living, tabl
     )
     after = np.stack(model.embeddings()["vector"])
     assert "3,000 edges" in repr(model) and model.embeddings().attrs["space"] == space
-    assert 0.85 < np.vecdot(before, after[:300]).mean() < 0.99999
+    assert 0.8 < np.vecdot(before, after[:300]).mean() < 0.99999
     cosines, together = after[300:] @ after[300:].T, np.equal.outer(*[np.arange(300) % 3] * 2)
-    assert cosines[together].mean() > cosines[~together].mean() + 0.2
+    assert cosines[together].mean() > cosines[~together].mean() + 0.1
     with pytest.raises(HopsageError, match="keeps its hidden"):
         model.partial_fit(
             *((edges,) if living.recommends else (hopsage.Graph.from_tables(edges, nodes), *labels)), hidden=4

@@ -1,5 +1,6 @@
 """Training a model some more, from where it stands, so that its vectors stay in their space."""
 
+from copy import deepcopy
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -9,10 +10,12 @@ import numpy as np
 from hopsage.arrays import State
 from hopsage.errors import HopsageError
 from hopsage.models import updating
+from hopsage.models.anchoring import anchored
 from hopsage.models.fitting import Callback, identity_for, weights_of
 from hopsage.models.induction import network_of
 from hopsage.models.labels import Answers
 from hopsage.models.learning import classifier_extras, scope_of
+from hopsage.models.schemas import GraphSchema
 from hopsage.models.teaching import profile_of
 from hopsage.models.trained import Trained
 from hopsage.models.viewing import view_of
@@ -79,6 +82,7 @@ def _continued(trained: Trained, task_for: partial[T], given: State, callback: C
     graph, before = (trained := trained.folded()).graph, trained.schema
     schema = replace(before, counts={name: len(nodes) for name, nodes in graph.nodes.items()})
     shape = replace(Shape.from_state(trained.shape), nodes=sum(schema.counts[name] for name in schema.subjects))
+    earlier = [member | {"weights": _with_new_ids(member["weights"], before, schema)} for member in trained.networks]
     networks, tasks, steps = [], [], 0
     with (
         own_defaults(),
@@ -86,25 +90,29 @@ def _continued(trained: Trained, task_for: partial[T], given: State, callback: C
         Checkpoints(Settings.of(**{"verbose": trained.settings.verbose} | given)) as checkpoints,
         reporting(given.get("verbose", trained.settings.verbose), callback) as show,
     ):
-        for member in trained.networks:
+        for member in earlier:
             own = dict(trained.settings) | member["changes"]
             settings = Settings.of(
                 **own | {"epochs": _EPOCHS, "max_steps": None, "learning_rate": _PACE * own["learning_rate"]} | given
             )
-            weights = {name: np.array(array) for name, array in member["weights"].items()}
-            if len(weights.get("encoder.ids", ())):
-                parts = np.split(
-                    weights["encoder.ids"], np.cumsum([before.counts[name] for name in before.subjects])[:-1]
-                )
-                grown = (
-                    np.pad(part, ((0, schema.counts[name] - len(part)), (0, 0)))
-                    for name, part in zip(before.subjects, parts, strict=True)
-                )
-                weights["encoder.ids"] = np.concatenate([*grown])
-            network = network_of(shape, settings, weights)
+            network = network_of(shape, settings, deepcopy(member["weights"]))
             tasks.append(task_for(view := view_of(schema, graph, settings), network))
             identity = identity_for(view, task_for, member["weights"])
             steps += train(tasks[-1], network, show, steps, checkpoints, identity).steps
             networks.append(member | {"weights": weights_of(network)})
     report = [*trained.report, f"Trained for {steps:,} more steps, on {graph.census}"]
-    return replace(trained, schema=schema, shape=asdict(shape), networks=networks, report=report, built={}), tasks
+    trained = replace(trained, schema=schema, shape=asdict(shape), networks=networks, report=report, built={})
+    known = [
+        graph.nodes[name].start + np.arange(0, before.counts[name], 1 + before.counts[name] // 500)
+        for name in trained.outputs
+    ]
+    return anchored(trained, earlier, np.concatenate(known)), tasks
+
+
+def _with_new_ids(weights: State, before: GraphSchema, after: GraphSchema) -> State:
+    """The nodes that have come since get id vectors of zero, which change nothing until they are trained."""
+    if not len(ids := weights.get("encoder.ids", ())):
+        return weights
+    ends = np.cumsum([before.counts[name] for name in before.subjects])
+    more = [after.counts[name] - before.counts[name] for name in before.subjects]
+    return weights | {"encoder.ids": np.insert(ids, np.repeat(ends, more), 0, axis=0)}
