@@ -64,7 +64,7 @@ class Linker:
             scores[chosen] = self._scored(scene, scene.outputs(rows, vectors=True), rows, *ends.places.reshape(2, -1))
         return scores
 
-    def proposals(self, asked: Ints, k: int, held: bool) -> Iterator[tuple[Ints, Bags]]:
+    def proposals(self, asked: Ints, k: int, held: bool = False) -> Iterator[tuple[Ints, Bags]]:
         """Some sources at a time, with their lists. Candidates are the nearest vectors and the nodes most reached."""
         graph = self.scene.graph
         rows = np.union1d(asked, targets := self.targets.rows(None))
