@@ -16,6 +16,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
+from threading import Semaphore
 
 import httpx
 from serving import TOKEN, started
@@ -35,7 +36,7 @@ class Ledger:
     writes: int = 0
 
 
-def write_until_killed(port, name, stock):
+def write_until_killed(port, name, stock, answered):
     ledger, chance = Ledger(), random.Random(name)
     client = httpx.Client(
         base_url=f"http://127.0.0.1:{port}", headers={"Authorization": f"Bearer {TOKEN}"}, timeout=120, trust_env=False
@@ -44,6 +45,7 @@ def write_until_killed(port, name, stock):
     def send(method, path, *rows):
         client.request(method, path, json=rows or None).raise_for_status()
         ledger.writes += 1
+        answered.release()
 
     with client, suppress(httpx.TransportError):
         for turn in count():
@@ -85,10 +87,14 @@ def crash(model, kills):
         path = shutil.copytree(model, Path(work) / "model")
         for kill in range(kills):
             with started("-m", "hopsage", "serve", path, "--port", "0") as (_, port):
-                writers = [pool.submit(write_until_killed, port, f"w{kill}-{n}", stock) for n in range(WRITERS)]
-                time.sleep(chance.uniform(0.3, 1.5))
+                answered, names = Semaphore(0), [f"w{kill}-{writer}" for writer in range(WRITERS)]
+                writers = [pool.submit(write_until_killed, port, name, stock, answered) for name in names]
+                assert all(answered.acquire(timeout=120) for _ in range(chance.randint(1, 60)))
+                time.sleep(chance.uniform(0, 0.1))
             ledgers += [writer.result() for writer in writers]
+            left = " ".join(sorted(entry.name for entry in path.glob("version-*")))
             check(path, ledgers)
+            print(f"kill {kill + 1} left {left}", flush=True)
     return sum(ledger.writes for ledger in ledgers)
 
 

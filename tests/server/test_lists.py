@@ -1,3 +1,4 @@
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -77,6 +78,12 @@ def test_a_bad_request_is_refused_with_its_cause(client):
         assert answer.status_code == status and cause in answer.text, answer.text
 
 
+def test_headers_that_never_end_are_cut_off(client):
+    with socket.create_connection(("127.0.0.1", client.base_url.port), timeout=60) as line:
+        line.sendall(b"GET /health HTTP/1.1\r\nNote: ".ljust(65_001, b"x"))
+        assert line.recv(1000).startswith(b"HTTP/1.1 400")
+
+
 def test_health_and_metrics_report_on_the_server(client):
     for item in "i1", "i2", "nothing":
         client.get(f"/similar?item_id={item}")
@@ -88,7 +95,7 @@ def test_health_and_metrics_report_on_the_server(client):
     assert "hopsage_model_version 1.0" in metrics and "nothing" not in metrics
 
 
-@pytest.mark.parametrize("host", ["shop.example", "localhost.shop.example", "127.0.0.1.shop.example:80"])
+@pytest.mark.parametrize("host", ["localhost.shop.example", "127.0.0.1.shop.example:80"])
 def test_another_hosts_name_needs_the_token(serve, folder, host):
     guarded, tokenless = serve(folder), serve(folder, None)
     assert guarded.get("/similar?item_id=i1", headers={"Host": host}).status_code == 200

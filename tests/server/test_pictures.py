@@ -59,5 +59,7 @@ def test_only_pictures_inside_the_folder_are_embedded_and_a_replay_reads_none(
         assert images_opened() == {"1.png"}
         del opened[1:]
         vectors = hopsage.load(folder).embeddings().set_index("item_id")["vector"]
+        model.save(folder)  # as a newly trained one would be
+        assert hopsage.load(folder).embeddings()["vector"].iloc[-1].tolist() == vectors["new"].tolist()
         assert not images_opened()
     assert vectors["new"] == pytest.approx(vectors["i1"], abs=0.01) and vectors["new"] != pytest.approx(vectors["i0"])

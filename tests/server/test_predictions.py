@@ -34,3 +34,29 @@ def test_a_link_predictor_scores_and_proposes(serve, copy, rows_of):
     assert rows_of(client.post("/predict", json={"pairs": pairs})) == records(model.predict(pairs))
     assert rows_of(client.get("/predict", params=pairs[0])) == records(model.predict(pairs[:1]))
     assert rows_of(client.get(f"/propose?node_id={A}&k=3")) == records(model.propose([A], 3))
+
+
+def test_types_relations_and_graphs_are_named_by_parameters(serve, tmp_path, rows_of):
+    rows = [
+        {"town": town, "person_id": n, "film_id": n * step % 5} for town in "ab" for n in range(12) for step in (1, 2)
+    ]
+    edges = {("person", "likes", "film"): rows[::2], ("person", "hates", "film"): rows[1::2]}
+    model = hopsage.LinkPredictor(hidden=8, fanouts=(2,), max_steps=1, verbose=False)
+    model.fit(hopsage.Graph.from_tables(edges, graph_col="town")).save(tmp_path)
+    client = serve(tmp_path)
+    assert "Say which relation" in client.post("/edges", json=rows[:1]).text
+    for route, row in ("edges?relation=hates", {"film_id": 1}), ("nodes?node_type=person", {}):
+        client.post(f"/{route}", json=[{"town": "b", "person_id": 99} | row]).raise_for_status()
+    client.delete("/nodes/3?node_type=film&graph=b").raise_for_status()
+
+    model = hopsage.load(tmp_path)
+    proposed = rows_of(client.get("/propose?node_id=99&graph=b&relation=likes"))
+    assert proposed == records(model.propose([("b", 99)], relation="likes")) and 3 not in [
+        r["target"] for r in proposed
+    ]
+    assert rows_of(client.get("/predict?source=99&target=0&graph=b&relation=likes"))[0]["town"] == "b"
+    assert rows_of(client.get("/embed?node_id=3&node_type=film&graph=a"))[0]["node_id"] == 3
+    (card,) = client.get("/explorer/search?words=99").json()[0]["cards"]
+    view = client.get("/explorer/view", params={"type": "person", "id": card["id"]}).json()
+    assert [column["relation"] for column in view["lists"][:2]] == ["likes", "hates"]
+    assert view["neighbors"][0]["type"] == "film"

@@ -153,6 +153,16 @@ def test_a_model_that_is_behind_its_folder_is_not_saved_over_it(client, folder, 
     assert {"mine", "theirs"} <= items_of(hopsage.load(folder))
 
 
+def test_a_model_that_was_trained_further_takes_in_what_it_missed(client, folder, train):
+    further, too_late = (hopsage.load(folder).partial_fit(max_steps=1, verbose=False) for _ in range(2))
+    post(client, "/interactions", {"user_id": "eve", "item_id": "i1"})
+    further.save(folder)
+    assert "eve" in users_of(hopsage.load(folder))
+    train(random_state=1).save(folder)
+    with pytest.raises(HopsageError, match="has changed since"):
+        too_late.save(folder)
+
+
 def test_a_served_folder_takes_no_second_server_and_no_other_kind(client, serve, folder, saved):
     with pytest.raises(HopsageError, match="Another server"):
         serve(folder)

@@ -1,5 +1,7 @@
 """Bringing one graph's rows into another model, without doubling those that it has already."""
 
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +14,7 @@ from hopsage.models.assembly import kinds_among
 from hopsage.models.graph import Graph
 from hopsage.models.lineage import digests
 from hopsage.models.nodes import Nodes
+from hopsage.models.pretrained import already_embedded
 from hopsage.models.relations import Key
 from hopsage.models.sources import Tables
 from hopsage.models.trained import Trained
@@ -23,7 +26,9 @@ from hopsage.tables.nodes import NodeTable
 
 def carried_over(new: Any, old: Any) -> None:
     """Give a newly trained model what reached the old one by `update` and `remove`, as far as it lacks that."""
-    new._change(lambda trained: (_carried(trained, old.trained), []), False)
+    plans = [{name: own.embedded for name, own in one.trained.schema.nodes.items()} for one in (new, old)]
+    with already_embedded() if plans[0] == plans[1] else nullcontext():  # a server's images may be out of reach here
+        new._change(lambda trained: (_carried(trained, old.trained), []), False)
 
 
 def tables_of(graph: Graph) -> Tables:
@@ -73,7 +78,9 @@ def _carried(trained: Trained, old: Trained) -> Trained:
                 for own in before.sheet.names
                 if match_column(nodes.sheet.names, own) and (not known or match_column(lineage.columns[name], own))
             ]
-            tables |= {name: node_table(before, places, names)} if len(places) else {}
+            shared = set(old.schema.nodes[name].embedded) & set(trained.schema.nodes[name].embedded)
+            vectors = [one.name for one in shared if one.column in names]
+            tables |= {name: node_table(before, places, names, vectors)} if len(places) else {}
         marks = trained.lineage
         trained = updating.updated(trained, Tables({}, tables, {}))[0] if tables else trained
         if known:
@@ -88,9 +95,9 @@ def _carried(trained: Trained, old: Trained) -> Trained:
     return updating.updated(trained, late)[0] if any(map(len, late.edges.values())) else trained
 
 
-def node_table(nodes: Nodes, places: Ints, names: list[str]) -> NodeTable:
-    """Columns that went through a pretrained model go through it again, which its cache makes quick."""
-    columns = nodes.sheet.take(places).select([name for name in names if not name.endswith(" model)")])
+def node_table(nodes: Nodes, places: Ints, names: list[str], vectors: Sequence[str] = ()) -> NodeTable:
+    """Of the columns that a pretrained model made, only `vectors` are kept. Its cache makes the rest quick to redo."""
+    columns = nodes.sheet.take(places).select([*(name for name in names if not name.endswith(" model)")), *vectors])
     return NodeTable(pa.chunked_array([nodes.ids.take(places)]), columns, nodes.id_column or "id", {}, nodes.folder)
 
 

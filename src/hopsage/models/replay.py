@@ -28,7 +28,7 @@ class Removal(BaseModel, frozen=True):
     node_type: str | None = None
 
     def apply(self, model: Any) -> None:
-        model.remove(**self.remove, **({} if self.node_type is None else {"node_type": self.node_type}))
+        model.remove(**self.remove, **self.model_dump(include={"node_type"}, exclude_none=True), verbose=False)
 
 
 Change: TypeAlias = Update | Removal

@@ -8,13 +8,35 @@ from pathlib import Path
 
 import uvicorn
 from threadpoolctl import threadpool_limits
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from hopsage.errors import HopsageError
 from hopsage.server.app import build_app
 from hopsage.server.guard import Access
 from hopsage.server.live import living
+from hopsage.server.shapes import MOST_HEAD_BYTES
 
 _GRACE_SECONDS = 20
+
+
+class _Bounded(HttpToolsProtocol):
+    """uvicorn's fast parser would keep headers of any length in memory, before the guard has seen them."""
+
+    _held = 0
+
+    def data_received(self, data: bytes | memoryview) -> None:
+        self._held += len(data)
+        super().data_received(data)
+        if self._held > MOST_HEAD_BYTES and not self.transport.is_closing():
+            self.send_400_response(f"The address and headers may have {MOST_HEAD_BYTES:,} bytes.")
+
+    def on_body(self, body: bytes) -> None:
+        self._held = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._held = 0
+        super().on_message_complete()
 
 
 class Server(uvicorn.Server):
@@ -42,6 +64,7 @@ def prepared(
             config = uvicorn.Config(
                 build_app(live, access),
                 interface="asgi3",
+                http=_Bounded,
                 lifespan="off",
                 ws="none",
                 log_level="warning",

@@ -15,7 +15,7 @@ from pydantic import (
 )
 from pydantic_core import CoreSchema, core_schema
 
-MOST_BYTES = 10_000_000
+MOST_BYTES, MOST_HEAD_BYTES = 10_000_000, 65_000
 MOST_K = 1000
 MOST_IDS = 10_000
 MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 100_000, 5000, 5_000_000
