@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from hopsage.errors import HopsageError
 
 if TYPE_CHECKING:
+    from hopsage.cluster.embedding import embed_on_spark
     from hopsage.evaluation.comparison import evaluate
     from hopsage.evaluation.graphs import evaluate_classifier, evaluate_links
     from hopsage.models.classifier import NodeClassifier
@@ -22,6 +23,7 @@ __all__ = [
     "NodeClassifier",
     "NodeEmbedder",
     "Recommender",
+    "embed_on_spark",
     "evaluate",
     "evaluate_classifier",
     "evaluate_links",
@@ -36,6 +38,7 @@ _HOMES = {
     "NodeEmbedder": "models.node_models",
     "LinkPredictor": "models.link_predictor",
     "load": "models.loading",
+    "embed_on_spark": "cluster.embedding",
     "evaluate": "evaluation.comparison",
     "evaluate_classifier": "evaluation.graphs",
     "evaluate_links": "evaluation.graphs",

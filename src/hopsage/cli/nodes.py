@@ -14,6 +14,7 @@ from hopsage.tables.layout import Layout
 
 if TYPE_CHECKING:
     from hopsage.models.scenes import Scene
+    from hopsage.models.trained import Trained
 
 Node = Annotated[list[str] | None, typer.Option(help="A node to answer for. Default: all.", metavar="ID")]
 Graph = Annotated[str | None, typer.Option(help="The graph that --node is in, if there are many.", metavar="ID")]
@@ -21,6 +22,9 @@ Edges = Annotated[str | None, typer.Option(help="Run on this graph, in place of 
 Nodes = Annotated[str | None, typer.Option(help="That graph's nodes and their features.", metavar="FILE")]
 Config = Annotated[Path | None, typer.Option(help="A TOML file that names that graph's tables.", metavar="FILE")]
 Add = Annotated[bool, typer.Option("--add", help="Lay those tables over the training graph, for this answer only.")]
+Spark = Annotated[
+    str | None, typer.Option(help="Compute them on Apache Spark. -o may then name a new folder.", metavar="MASTER")
+]
 
 
 @with_flags(None, *GRAPH_COLUMNS)
@@ -84,12 +88,17 @@ def embed(
     config: Config = None,
     add: Add = False,
     unknown: Unknown = "error",
+    spark: Spark = None,
     output: Output = None,
     **layout: Any,
 ) -> None:
     """Export vectors. They have length 1, so their dot product is their cosine."""
     from hopsage.cli.output import emit
 
+    if spark is not None:
+        local = {"users": users, "since": since, "node": node, "graph": graph, "edges": edges, "nodes": nodes}
+        _embed_on_spark(model, spark, node_type, output, local | {"config": config, "add": add})
+        return
     opened = open_model(model, output)
     if opened.kind == "recommender":
         refuse(opened, node=node, node_type=node_type, graph=graph, edges=edges, nodes=nodes, config=config, add=add)
@@ -99,7 +108,29 @@ def embed(
         scene = _scene(opened, graphs.tables_of(config, layout | {"edges": edges, "nodes": nodes}), add)
         tables = opened.vector_tables(scene, node_ids(node, graph), node_type, since, unknown)
     emit(tables, output, opened.trained)
-    say(f"These vectors are of version {opened.version}, in the space {opened.trained.lineage.space}, by cosine.")
+    _say_space(opened.trained)
+
+
+def _embed_on_spark(
+    model: Path, master: str, node_type: str | None, output: Path | None, local: dict[str, Any]
+) -> None:
+    from hopsage.cli.output import emit
+    from hopsage.cluster.embedding import check_destination, computed, publish, tables_in
+
+    if given := [name for name, value in local.items() if value is not None and value is not False]:
+        raise HopsageError(f"--spark embeds all of a model's own items or nodes. Leave out --{given[0]}, or --spark.")
+    if output:
+        check_destination(output)
+    with computed(model, master, output, node_type) as (parts, trained):
+        if output:
+            publish(parts, output)
+        else:
+            emit(tables_in(parts), None, trained)
+    _say_space(trained)
+
+
+def _say_space(trained: "Trained") -> None:
+    say(f"These vectors are of version {trained.lineage.version}, in the space {trained.lineage.space}, by cosine.")
 
 
 def node_ids(nodes: list[str] | None, graph: str | None) -> Any:

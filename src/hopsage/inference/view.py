@@ -90,11 +90,17 @@ def placed(inputs: Inputs, adjacency: Adjacency, rows: Ints, context: Context | 
 
 
 def neighborhoods_of(
-    edges: Edges, adjacency: Adjacency, context: Context | None, settings: Settings, stride: int, key: int
+    edges: Edges,
+    adjacency: Adjacency,
+    context: Context | None,
+    settings: Settings,
+    stride: int,
+    key: int,
+    once: bool = False,
 ) -> Neighborhoods:
     describe = None if context is None else partial(context.describe, edges)
     clock = Clock(edges.time, context.moments) if context and context.moments and edges.time is not None else None
-    return Neighborhoods(adjacency, sampler_for(settings, stride), settings.fanouts, key, describe, clock)
+    return Neighborhoods(adjacency, sampler_for(settings, stride), settings.fanouts, key, describe, clock, once)
 
 
 def for_inference(sampled: Neighborhoods, settings: Settings) -> Neighborhoods:

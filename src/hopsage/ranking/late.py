@@ -52,8 +52,10 @@ class Kin:
         return walked.beside(_weighed(alike, alike.weights**3, totals))
 
 
-def lenders_of(degrees: Ints) -> Mask:
-    lenders, count = np.zeros(len(degrees), np.bool_), _LENDERS if len(degrees) < LARGE_CATALOGUE else _LENDERS_IF_LARGE
+def lenders_of(degrees: Ints, items: int | None = None) -> Mask:
+    """`items` is the size of the catalogue, if the degrees are of only some."""
+    count = _LENDERS if (items or len(degrees)) < LARGE_CATALOGUE else _LENDERS_IF_LARGE
+    lenders = np.zeros(len(degrees), np.bool_)
     lenders[np.argsort(-degrees, kind="stable")[:count]] = True
     return np.asarray(lenders & (degrees > 0))
 

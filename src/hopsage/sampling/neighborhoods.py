@@ -40,11 +40,13 @@ class Neighborhoods:
         key: int = 0,
         describe: Describe | None = None,
         clock: Clock | None = None,
+        once: bool = False,
     ) -> None:
         self.adjacency, self.sampler, self.fanouts, self.key = adjacency, sampler, tuple(fanouts), key
         self._describe, self._clock = describe, clock
-        # Walks are dear, and give a row the same neighbours at every hop, so they are kept.
-        shape = (len(adjacency), max(fanouts, default=0)) if isinstance(sampler, Walks) else (0, 0)
+        # Walks are dear, and give a row the same neighbours at every hop, so they are kept, unless asked for `once`.
+        self._once = once
+        shape = (len(adjacency), max(fanouts, default=0)) if isinstance(sampler, Walks) and not once else (0, 0)
         self._near, self._visits = spill.zeros(shape, row_type(len(adjacency))), spill.zeros(shape, np.int32)
         self._walked = np.zeros(shape[0], np.bool_)
 
@@ -52,6 +54,9 @@ class Neighborhoods:
         """Hop 0 is the one nearest to the output."""
         if not isinstance(self.sampler, Walks):
             return self.sampler(self.adjacency, rows, self.fanouts[hop], subkey(self.key, hop))
+        if self._once:
+            walked = self.sampler.visits(self.adjacency, rows, max(self.fanouts), self.key)
+            return Bags.counted(*walked, width=self.fanouts[hop])
         if len(new := rows[~self._walked[rows]]):
             self._near[new], self._visits[new] = self.sampler.visits(self.adjacency, new, self._near.shape[1], self.key)
             self._walked[new] = True

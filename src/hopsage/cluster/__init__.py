@@ -1,0 +1,1 @@
+"""A model's vectors, computed by MapReduce on Apache Spark."""
