@@ -90,7 +90,7 @@ class Settings(BaseModel):
         "auto", description="How the nearest items are found."
     )
     precision: Literal["auto", "fp32", "bf16"] = Field("auto", description="'auto' takes bf16 where it is faster.")
-    device: Literal["auto", "cpu"] = Field("auto", description="Where to train.")
+    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="Where to train. 'auto' takes a GPU if it can.")
     threads: int | None = Field(None, ge=1, description="The most threads to use. Default: one for each core.")
     checkpoint: Source = Field(
         None, exclude=True, description="A folder to save the run in as it goes. `hopsage train` uses that of -o."

@@ -62,9 +62,10 @@ def test_fused_maximum_is_plain_maximum(count, width, seed):
     assert_same_values_and_gradients(ops.maximum(gather), ops.plain_maximum(gather), [table])
 
 
-def test_dropout_zeroes_its_share_independently_and_makes_up_for_it():
+@pytest.mark.parametrize("pool", [ops.pool, ops.plain_pool])
+def test_dropout_zeroes_its_share_independently_and_makes_up_for_it(pool):
     table = torch.ones(3000, 64, requires_grad=True)
-    out, other = (ops.pool([Gather(table)], torch.float32, Activation(dropout=0.25, key=key)) for key in (1, 2**40))
+    out, other = (pool([Gather(table)], torch.float32, Activation(dropout=0.25, key=key)) for key in (1, 2**40))
     assert out.unique().tolist() == pytest.approx([0, 4 / 3])
     assert np.allclose(out.detach().mean(0), 1, atol=0.05)
     assert abs(np.corrcoef(torch.cat([out, other], 1).detach().T) - np.eye(128)).max() < 0.1

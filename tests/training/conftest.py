@@ -25,7 +25,7 @@ def train(tables):
     (links, nodes, sales), communities = tables, np.arange(150) % 3
 
     def train(kind, callback=None, edges=None, nodes=nodes, labels=communities, **settings):
-        model = kind(**{"hidden": 8, "precision": "fp32", "threads": 1, "verbose": False} | settings)
+        model = kind(**{"hidden": 8, "precision": "fp32", "device": "cpu", "threads": 1, "verbose": False} | settings)
         if kind is hopsage.Recommender:
             items = nodes.rename(columns={"node_id": "item_id"})
             return model.fit(sales if edges is None else edges, items, callback=callback)

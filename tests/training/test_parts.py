@@ -3,7 +3,7 @@ import threading
 import pytest
 import torch
 
-from hopsage.training.optimizer import Adam
+from hopsage.training.optimizer import Adam, fused_adam, plain_adam
 from hopsage.training.producer import ahead
 
 
@@ -29,6 +29,17 @@ def test_adam_leaves_rows_alone_that_a_step_did_not_use():
     for row in (1, 3):
         adam.step(torch.nn.functional.embedding(torch.tensor([row]), table, sparse=True).sum(), 0.1)
     assert table[:, 0].tolist()[:3] == pytest.approx([1, 0.9, 1])
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_the_plain_form_of_adam_takes_the_kernels_steps(sparse):
+    torch.manual_seed(0)
+    ours, theirs = ([torch.ones(6, 3), torch.zeros(2, 6, 3)] for _ in range(2))
+    for _ in range(5):
+        grad = torch.randn(6, 3) * (torch.rand(6, 1) > 0.4)
+        fused_adam(grad := grad.to_sparse(1) if sparse else grad, *ours, 0.1, 0.01)
+        plain_adam(grad, *theirs, 0.1, 0.01)
+    torch.testing.assert_close(ours, theirs)
 
 
 def test_the_producer_makes_the_next_batch_while_this_one_is_in_use():

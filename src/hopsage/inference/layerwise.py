@@ -29,7 +29,8 @@ def outputs_of_all(network: Network, inputs: Inputs, neighborhoods: Neighborhood
         return _without_layers(network, inputs)
     h = own = network.eval().encode(inputs)
     for layer, hop in zip(network.layers[:-1], reversed(range(1, len(network.layers))), strict=True):
-        out = empty(len(h), layer.outputs, layer.dtype)
+        shape = len(h), layer.outputs
+        out = empty(*shape, layer.dtype) if h.table.is_cpu else h.table.new_empty(shape, dtype=layer.dtype)
         _through(layer, own, h, neighborhoods, hop, out.__setitem__)
         h = Gather(out)
         own = own if network.form == "diffusion" else h
@@ -86,7 +87,7 @@ def _through(
 
 def as_outputs(network: Network, outputs: Tensor) -> Floats:
     """As float32, and vectors of length 1 to the last digit, which bf16 does not give."""
-    out = np.empty(outputs.shape, np.float32)
+    out, outputs = np.empty(outputs.shape, np.float32), outputs.cpu()
 
     def tile(lo: int, hi: int) -> None:
         part = torch.from_numpy(out[lo:hi]).copy_(outputs[lo:hi])

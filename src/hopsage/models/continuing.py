@@ -24,6 +24,7 @@ from hopsage.nn.runtime import own_defaults, tuned
 from hopsage.settings import Settings
 from hopsage.training.checkpoints import Checkpoints
 from hopsage.training.classifying import Classifying
+from hopsage.training.devices import gpu_errors, settled
 from hopsage.training.linking import Embedding, Linking
 from hopsage.training.loop import Task, train
 from hopsage.training.progress import reporting
@@ -88,16 +89,18 @@ def _continued(trained: Trained, task_for: partial[T], given: State, callback: C
         own_defaults(),
         tuned(given.get("threads", trained.settings.threads) or team().threads),
         Checkpoints(Settings.of(**{"verbose": trained.settings.verbose} | given)) as checkpoints,
+        gpu_errors(),
         reporting(given.get("verbose", trained.settings.verbose), callback) as show,
     ):
         for member in earlier:
             own = dict(trained.settings) | member["changes"]
+            own["device"] = "cpu" if own["device"] == "cpu" else "auto"  # the model may have moved to another machine
             settings = Settings.of(
                 **own | {"epochs": _EPOCHS, "max_steps": None, "learning_rate": _PACE * own["learning_rate"]} | given
             )
-            network = network_of(shape, settings, deepcopy(member["weights"]))
-            tasks.append(task_for(view := view_of(schema, graph, settings), network))
-            identity = identity_for(view, task_for, member["weights"])
+            identity = identity_for(view := view_of(schema, graph, settings), task_for, member["weights"])
+            view, network = settled(view, partial(network_of, shape, weights=deepcopy(member["weights"])))
+            tasks.append(task_for(view, network))
             steps += train(tasks[-1], network, show, steps, checkpoints, identity).steps
             networks.append(member | {"weights": weights_of(network)})
     report = [*trained.report, f"Trained for {steps:,} more steps, on {graph.census}"]

@@ -27,6 +27,7 @@ from hopsage.nn.runtime import own_defaults, tuned
 from hopsage.ranking.methods import Ranker
 from hopsage.settings import Settings
 from hopsage.training.checkpoints import Checkpoints
+from hopsage.training.devices import gpu_errors, settled
 from hopsage.training.identity import Identity, identity_of
 from hopsage.training.loop import Outcome, Task, train
 from hopsage.training.progress import Progress, reporting
@@ -83,15 +84,18 @@ def fit(
     if warning := _blind_warning(graph, types) if schema.timed else None:
         report.append(warning)
         say(warning)
-    with own_defaults(), tuned(common.threads or team().threads), Checkpoints(common) as checkpoints:
+    with own_defaults(), tuned(common.threads or team().threads), Checkpoints(common) as checkpoints, gpu_errors():
         whole = view_of(schema, graph, common)
         fits = list[Fit[T]]()
         with reporting(common.verbose, callback) as show:
             for settings in recipes:
-                view, network = replace(whole, settings=settings), Network(shape, settings)
+                view, network = settled(replace(whole, settings=settings), partial(Network, shape))
                 task = task_for(view, network)
                 network.blank_ids((task.view.inputs.presence == 0) | schema.timed)
-                before, identity = sum(one.outcome.steps for one in fits), identity_for(view, task_for)
+                before, identity = (
+                    sum(one.outcome.steps for one in fits),
+                    identity_for(replace(whole, settings=settings), task_for),
+                )
                 fits.append(Fit(task, network, view, train(task, network, show, before, checkpoints, identity)))
                 if fits[-1].outcome.figure is None:  # with nothing to compare them on, one recipe will do
                     break
@@ -124,7 +128,7 @@ def identity_for(view: View, task_for: partial[T], start: State | None = None) -
 
 
 def weights_of(network: Network) -> State:
-    return {name: parameter.detach().numpy() for name, parameter in network.named_parameters()}
+    return {name: parameter.detach().cpu().numpy() for name, parameter in network.named_parameters()}
 
 
 def _blind_warning(graph: Graph, types: list[Nodes]) -> str | None:

@@ -1,19 +1,17 @@
 """How a node's neighbours become one vector. Each says what to gather, and the layer fuses that with its product."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import nn
 
-from hopsage.arrays import Array
 from hopsage.errors import HopsageError
 from hopsage.nn.gather import Activation, Gather
 from hopsage.nn.ops import dense, maximum
 from hopsage.nn.recurrent import Recurrent
 from hopsage.nn.starts import fresh_linear
-from hopsage.sampling.block import Bags, Block
+from hopsage.sampling.block import Block
 
 
 @dataclass(frozen=True)
@@ -31,26 +29,21 @@ def _weighted_mean(messages: Gather, block: Block) -> Gather:
 
 
 def _plain_mean(messages: Gather, block: Block) -> Gather:
-    evenly = replace(block.neighbors, weights=np.ones_like(block.neighbors.weights))
-    return messages.then(_scaled(evenly, 1 / evenly.sizes.clip(1)))
+    return messages.then(block.neighbors.unweighted().scaled(1 / block.neighbors.sizes.clip(1)))
 
 
 def _sum(messages: Gather, block: Block) -> Gather:
     """A sample's mean times the true count, so that training on samples and inference on all neighbours agree."""
-    return messages.then(_scaled(block.neighbors, block.counts))
+    return messages.then(block.neighbors.scaled(block.counts))
 
 
 def _mean_with_own(messages: Gather, block: Block) -> Gather:
     share = 1 / (block.counts + 1)
-    return messages.then(_scaled(block.neighbors, 1 - share).led_by(block.own.places, share))
+    return messages.then(block.neighbors.scaled(1 - share).led_by(block.own.places, share))
 
 
 def _max(messages: Gather, block: Block) -> Gather:
     return Gather(maximum(messages.then(block.neighbors)))
-
-
-def _scaled(bags: Bags, factors: Array) -> Bags:
-    return replace(bags, weights=bags.weights * np.repeat(factors.astype(np.float32), bags.sizes))
 
 
 AGGREGATORS = {

@@ -1,8 +1,5 @@
 """A layer with no dense product: a node's first vector keeps flowing back in, as in personalised PageRank."""
 
-from dataclasses import replace
-
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -27,5 +24,4 @@ class Diffusion(nn.Module):
 
 
 def _times(gather: Gather, factor: float) -> Gather:
-    picks = gather.picks
-    return Gather(gather.table, replace(picks, weights=np.multiply(picks.weights, factor, dtype=np.float32)))
+    return Gather(gather.table, gather.picks.scaled(factor))

@@ -1,6 +1,6 @@
 """What an operation reads, and what it does to its result."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from torch import Tensor
@@ -27,7 +27,7 @@ class Gather:
 
     def then(self, bags: Bags) -> "Gather":
         """Bags of this gather's results. It must be a plain row lookup."""
-        return Gather(self.table, bags if self.bags is None else replace(bags, places=self.bags.places[bags.places]))
+        return Gather(self.table, bags if self.bags is None else bags.looked_up(self.bags.places))
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,10 @@ class Network(nn.Module):
         self._drawing = [module for module in self.modules() if isinstance(module, Activate | Recurrent)]
 
     @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @property
     def reads_table(self) -> bool:
         """Whether the first layer gathers straight from the features, so that the outermost hop needs no reindexing."""
         return self.encoder is None and self.layers[0].pooling.message is None
@@ -82,7 +86,7 @@ class Network(nn.Module):
     def blank_ids(self, nodes: Mask) -> None:
         """Training cannot reach the id vector of a node with no edges. If it gains some, that must not add noise."""
         if self.encoder is not None and len(self.encoder.ids):
-            self.encoder.ids.data[torch.from_numpy(nodes)] = 0
+            self.encoder.ids.data[torch.from_numpy(nodes).to(self.device)] = 0
 
     def reseed(self, key: int) -> None:
         """Make what dropout drops, and the order that an LSTM reads in, follow from `key` alone."""

@@ -1,9 +1,10 @@
-"""The four operations that every layer is made of, each in its plain PyTorch form.
+"""The four operations that every layer is made of, each in its plain PyTorch form, which a GPU runs.
 
 On the CPU they hand over to `fused`, which computes the same numbers several times faster.
 """
 
 from collections.abc import Sequence
+from functools import reduce
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,7 @@ from torch.nn import functional
 from hopsage.arrays import Ints
 from hopsage.nn import fused, fused_gates, fused_max
 from hopsage.nn.gather import NOTHING, Activation, Gather
+from hopsage.sampling.tensors import on
 
 
 def pool(gathers: Sequence[Gather], dtype: torch.dtype, activation: Activation = NOTHING) -> Tensor:
@@ -35,7 +37,7 @@ def gated(gather: Gather, sides: Ints, gates: Tensor) -> Tensor:
 
 
 def plain_pool(gathers: Sequence[Gather], dtype: torch.dtype, activation: Activation) -> Tensor:
-    return _activated(torch.stack([_bag_sums(gather).to(dtype) for gather in gathers]).sum(0), activation)
+    return _activated(reduce(torch.add, (_bag_sums(gather).to(dtype) for gather in gathers)), activation)
 
 
 def plain_dense(gathers: Sequence[Gather], linear: nn.Linear, dtype: torch.dtype, activation: Activation) -> Tensor:
@@ -44,7 +46,7 @@ def plain_dense(gathers: Sequence[Gather], linear: nn.Linear, dtype: torch.dtype
 
 
 def plain_maximum(gather: Gather) -> Tensor:
-    return functional.embedding_bag(*_lookup(gather), mode="max", include_last_offset=True)
+    return _reduced(gather, "max")
 
 
 def plain_gated(gather: Gather, sides: Ints, gates: Tensor) -> Tensor:
@@ -53,17 +55,31 @@ def plain_gated(gather: Gather, sides: Ints, gates: Tensor) -> Tensor:
 
 
 def _activated(out: Tensor, activation: Activation) -> Tensor:
-    out = functional.dropout(out.relu() if activation.relu else out, activation.dropout)
-    return functional.normalize(out) * activation.length if activation.length else out
+    out = out.relu() if activation.relu else out
+    if activation.dropout:
+        random = torch.Generator(out.device).manual_seed(activation.key)
+        kept = torch.rand(out.shape, generator=random, device=out.device) >= activation.dropout
+        out = out * kept / (1 - activation.dropout)
+    return _scaled_to(activation.length, out) if activation.length else out
+
+
+def _scaled_to(length: float, rows: Tensor) -> Tensor:
+    """A row of zeros stays so and passes nothing back, where `normalize` would give it a vast gradient."""
+    norms: Tensor = torch.linalg.vector_norm(rows, dim=1, keepdim=True)
+    return rows * (length * (norms > 0) / norms.clamp(min=1e-12)).to(rows.dtype)
 
 
 def _bag_sums(gather: Gather) -> Tensor:
-    weights = torch.from_numpy(gather.picks.weights).to(gather.table)
-    return functional.embedding_bag(
-        *_lookup(gather), mode="sum", sparse=gather.sparse, per_sample_weights=weights, include_last_offset=True
-    )
+    return gather.table if gather.bags is None else _reduced(gather, "sum")
 
 
-def _lookup(gather: Gather) -> tuple[Tensor, Tensor, Tensor]:
+def _reduced(gather: Gather, mode: str) -> Tensor:
     table, bags = gather.table, gather.picks
-    return torch.from_numpy(bags.places).to(table.device), table, torch.from_numpy(bags.offsets).to(table.device)
+    places, offsets = on(table.device, bags.places), on(table.device, bags.offsets[:-1])
+    if gather.sparse:  # left to `embedding_bag`, the gradient would have a row for every pick
+        used, places = places.unique(return_inverse=True)
+        table = functional.embedding(used, table, sparse=True)
+    if not len(places):  # zeros that have a gradient, without handing a kernel empty arrays
+        return table[:0].sum(0).repeat(len(bags), 1)
+    weights = on(table.device, bags.weights).to(table.dtype) if mode == "sum" else None
+    return functional.embedding_bag(places, table, offsets, mode=mode, per_sample_weights=weights)

@@ -37,12 +37,13 @@ class Recurrent(nn.Module):
         picks = (neighbors.offsets[:-1, None] + np.argsort(np.where(present, draws, 2), axis=1))[present]
         padded = Bags.sized(present.ravel(), neighbors.places[picks], np.ones(len(picks), np.float32))
         sequences = pool([messages.then(padded)], self.dtype).view(len(sizes), steps, -1)
-        lengths = torch.from_numpy(sizes)
+        lengths = torch.from_numpy(sizes).to(sequences.device)
 
         def tile(lo: int, hi: int, inputs: Tensor, *weights: Tensor) -> Tensor:
             start = [inputs.new_zeros(1, hi - lo, self.width)] * 2
             states = torch.lstm(inputs, start, list(weights), True, 1, 0.0, torch.is_grad_enabled(), False, True)[0]
-            return states[torch.arange(hi - lo), lengths[lo:hi] - 1] * (lengths[lo:hi, None] > 0)
+            last = torch.arange(hi - lo, device=inputs.device), (lengths[lo:hi] - 1).clamp(min=0)
+            return states[last] * (lengths[lo:hi, None] > 0)
 
         return map_over_tiles(
             tile, self.width, [sequences], [weight.to(self.dtype) for weight in self.lstm.parameters()]

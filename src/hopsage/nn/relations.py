@@ -46,7 +46,8 @@ class Relations(nn.Module):
         ties = block.ties
         assert ties is not None
         tokens = [Gather(self.tokens, ties.tokens, sparse=True)] if len(self.tokens) else []
-        return [self._pooled(pooling, messages, block), Gather(torch.from_numpy(ties.numbers)), *tokens]
+        numbers = torch.from_numpy(ties.numbers).to(self.gates.device)
+        return [self._pooled(pooling, messages, block), Gather(numbers), *tokens]
 
     def _pooled(self, pooling: Pooling, messages: Gather, block: Block) -> Gather:
         assert block.ties is not None

@@ -1,4 +1,7 @@
-"""Plain PyTorch functions run tile by tile on our threads, so that their large intermediates never exist whole."""
+"""Plain PyTorch functions run tile by tile on our threads, so that their large intermediates never exist whole.
+
+On a GPU all the rows are one tile.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -18,12 +21,16 @@ _TILE = 256
 
 def sum_over_tiles(loss: TileFunction, split: Sequence[Tensor], shared: Sequence[Tensor]) -> Tensor:
     """The sum of a loss over tiles, with each tile's gradient taken at once. It must be the final loss, unscaled."""
+    if not split[0].is_cpu:
+        return loss(0, len(split[0]), *split, *shared)
     total: Tensor = _Sum.apply(loss, len(split), *split, *shared)  # type: ignore[no-untyped-call]
     return total
 
 
 def map_over_tiles(function: TileFunction, width: int, split: Sequence[Tensor], shared: Sequence[Tensor]) -> Tensor:
     """The tiles' results, [rows, width]. The backward pass computes each tile again."""
+    if not split[0].is_cpu:
+        return function(0, len(split[0]), *split, *shared)
     out: Tensor = _Map.apply(function, width, len(split), *split, *shared)  # type: ignore[no-untyped-call]
     return out
 

@@ -71,6 +71,18 @@ class Bags:
         offsets = np.concatenate([[0], np.cumsum(kept)])[self.offsets]
         return type(self)(offsets, self.places[kept], self.weights[kept])
 
+    def scaled(self, factors: Array | float) -> Self:
+        """With the weights times one factor, or times one for each bag."""
+        each = np.asarray(factors, np.float32)
+        return replace(self, weights=self.weights * (np.repeat(each, self.sizes) if each.ndim else each))
+
+    def unweighted(self) -> Self:
+        return replace(self, weights=np.ones_like(self.weights))
+
+    def looked_up(self, places: Ints) -> Self:
+        """With each pick's place exchanged for what `places` holds there."""
+        return replace(self, places=places[self.places])
+
     def led_by(self, places: Ints, weights: Array) -> Self:
         """With one more pick at the front of each bag."""
         starts = self.offsets[:-1]
@@ -116,6 +128,11 @@ class Bags:
         distinct, places = reindex(np.empty(0, np.int64) if first is None else first, self.places)
         return distinct, replace(self, places=places)
 
+    def reindexed_with(self, rows: Ints) -> tuple[Ints, Ints, Self]:
+        """The distinct ones of `rows` and the places together; and `rows` and these bags as picks from those."""
+        distinct, places = reindex(rows[:0], np.concatenate([rows, self.places]))
+        return distinct, places[: len(rows)], replace(self, places=places[len(rows) :])
+
 
 @dataclass(frozen=True)
 class Ties:
@@ -148,10 +165,9 @@ class Block:
     ties: Ties | None = None
 
     def reindexed(self) -> Self:
-        """The same hop, reading only the rows that it needs, each once, its own first."""
-        sources, places = reindex(self.rows[:0], np.concatenate([self.rows, self.neighbors.places]))
-        own, neighbors = Bags.each(places[: len(self.rows)]), replace(self.neighbors, places=places[len(self.rows) :])
-        return replace(self, own=own, neighbors=neighbors, size=len(sources), sources=sources)
+        """The same hop, reading only the rows that it needs, each once. On the CPU its own come first."""
+        sources, own, neighbors = self.neighbors.reindexed_with(self.rows)
+        return replace(self, own=Bags.each(own), neighbors=neighbors, size=len(sources), sources=sources)
 
     def with_loners(self, rows: Ints) -> Self:
         """With further rows, which have no neighbours, at the end of both a reindexed input and the output."""

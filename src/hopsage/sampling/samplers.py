@@ -37,11 +37,14 @@ class Draws:
         rows = adjacency.checked(rows)
         return self.draw(adjacency, rows, adjacency.degrees(rows), rows, fanout, key, traced=False)[0]
 
+    def sizes(self, degrees: Ints, fanout: int) -> Ints:
+        return (degrees > 0) * fanout if self.replace else np.minimum(degrees, fanout)
+
     def draw(
         self, adjacency: Adjacency, rows: Ints, degrees: Ints, names: Ints, fanout: int, key: int, *, traced: bool
     ) -> tuple[Bags, Ints]:
         """From the first `degrees` entries of each list, keyed by `names`. If `traced`, also each pick's edge row."""
-        sizes = (degrees > 0) * fanout if self.replace else np.minimum(degrees, fanout)
+        sizes = self.sizes(degrees, fanout)
         bags = Bags.sized(sizes, np.empty(picks := sizes.sum(), np.int64), np.empty(picks, np.float32))
         options, edges = (key, self.replace, self.weighted and adjacency.weighted), np.empty(picks * traced, np.int64)
         filled = bags.offsets, bags.places, bags.weights, edges

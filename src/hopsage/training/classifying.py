@@ -16,7 +16,6 @@ from hopsage.nn.network import Network
 from hopsage.ranking.labels import Labels, probabilities
 from hopsage.sampling.block import Block
 from hopsage.sampling.keys import generator, subkey
-from hopsage.sampling.neighborhoods import sources_of
 from hopsage.training.optimizer import adam_for
 from hopsage.training.schedule import epoch_steps
 from hopsage.training.team import team
@@ -60,12 +59,11 @@ class Classifying:
             for rows in train[: len(train) // size * size].reshape(-1, size):
                 answers = self._labels.answers[rows]
                 rows = np.concatenate([rows, random.integers(len(view.inputs), size=self._unlabelled)])
-                blocks = neighborhoods.blocks(rows, reindex_all=not self._network.reads_table)
-                inputs = view.inputs.take(sources_of(blocks, rows))
+                inputs, blocks = view.batch(self._network, neighborhoods, rows)
                 yield Batch(inputs.dropped(id_dropout, settings.token_dropout, random), inputs, blocks, answers)
 
     def loss(self, batch: Batch) -> tuple[Tensor, int]:
-        answers, several = torch.from_numpy(batch.answers), self._labels.several
+        answers, several = torch.from_numpy(batch.answers).to(self._network.device), self._labels.several
         scores, unlabelled = self._network.train()(batch.inputs, batch.blocks).float().tensor_split([len(answers)])
         if several:
             known = answers >= 0
@@ -77,7 +75,9 @@ class Classifying:
         if self._unlabelled:
             # Under dropout, any node should get a bolder form of the answer that it gets without.
             bolder = probabilities(2 * outputs_of(self._network, batch.whole, batch.blocks)[len(answers) :], several)
-            gap = (unlabelled.sigmoid() if several else unlabelled.softmax(1)) - torch.from_numpy(bolder)
+            gap = (unlabelled.sigmoid() if several else unlabelled.softmax(1)) - torch.from_numpy(bolder).to(
+                scores.device
+            )
             loss = loss + self.view.settings.consistency * gap.square().sum(1).mean()
         return loss, len(answers)
 

@@ -22,11 +22,12 @@ def start_alike(parameters: Sequence[Tensor], identity: Callable[[], Identity], 
     if team().size == 1:
         return
     own = {"settings": checksum(identity()["settings"]), **identity()["data"], "checkpoints": step}
+    own["devices"] = int(parameters[0].is_cpu)
     everyones = _gathered(torch.tensor([*own.values()]))
     for name, values in zip(own, everyones.T, strict=True):
         if (values != values[0]).any():
             raise HopsageError(
-                f"The processes have different {name}. Give each the same files, settings and checkpoint folder."
+                f"The processes have different {name}. Give each the same files, settings, device and checkpoint."
             )
     for parameter in parameters:
         if parameter.numel():

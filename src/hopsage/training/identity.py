@@ -47,7 +47,7 @@ def difference(then: Identity, now: Identity) -> str | None:
 def checksum(value: Any, crc: int = 0) -> int:
     """Of arrays and plain values, however nested."""
     if isinstance(value, Tensor):
-        value = as_array(value.cpu())
+        value = as_array(value)
     if isinstance(value, np.ndarray):
         return zlib.crc32(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data, checksum(value.shape, crc))
     if is_dataclass(value):

@@ -48,7 +48,9 @@ class _Unsupervised:
         earlier: bool,
     ) -> None:
         """Going on from `earlier` training leaves nothing unseen to validate on."""
-        self._tastes = {number: nn.Parameter(torch.tensor(taste)) for number, taste in tastes.items()}
+        self._tastes = {
+            number: nn.Parameter(torch.tensor(taste).to(network.device)) for number, taste in tastes.items()
+        }
         self._symmetric = symmetric
         self._network, self._settings, self.scope = network, view.settings, scope
         pairs, random = Pairs.of(view.edges, relation), generator(view.settings.random_state, "validation")
@@ -65,7 +67,7 @@ class _Unsupervised:
         self.optimizer = adam_for(network, view.settings, self._tastes.values())
 
     def taste(self, relation: int) -> Floats | None:
-        return self._tastes[relation].detach().numpy() if relation in self._tastes else None
+        return self._tastes[relation].detach().cpu().numpy() if relation in self._tastes else None
 
     def loss(self, batch: Batch) -> tuple[Tensor, int]:
         return ranking_loss(self._network, self._tastes.get(batch.relation), batch, self._settings), len(batch.weights)

@@ -23,48 +23,65 @@ class Adam:
         """Each parameter comes with the multiple of the rate that it learns at."""
         self.parameters, self._paces = zip(*parameters, strict=True)
         self._weight_decay, self._steps = float(weight_decay), 0
-        self._moments = [spill.zeros((2, *np.atleast_2d(as_array(p)).shape), np.float32) for p in self.parameters]
+        self._moments = [_zero_moments(parameter) for parameter in self.parameters]
 
     def step(self, loss: Tensor, rate: float) -> None:
         self.apply(self.gradients(loss), rate)
 
     def gradients(self, loss: Tensor) -> Sequence[Tensor | None]:
+        """A sparse one has each row once, which the fused operations see to themselves."""
         # `backward` would copy each sparse gradient into `.grad`.
-        return torch.autograd.grad(loss, self.parameters, allow_unused=True)
+        found = torch.autograd.grad(loss, self.parameters, allow_unused=True)
+        return [grad.coalesce() if grad is not None and grad.is_sparse and not grad.is_cpu else grad for grad in found]
 
     def apply(self, gradients: Sequence[Tensor | None], rate: float) -> None:
         self._steps += 1
         unbias = (1 - _BETAS[1] ** self._steps) ** 0.5 / (1 - _BETAS[0] ** self._steps)
         for parameter, pace, grad, moments in zip(self.parameters, self._paces, gradients, self._moments, strict=True):
-            if grad is None:
-                continue
-            values = np.atleast_2d(as_array(parameter))
-            if grad.is_sparse:
-                rows, grad = grad._indices()[0].numpy(), grad._values()
-            else:
-                rows = np.arange(len(values))
-            grads = np.atleast_2d(as_array(grad.contiguous()))
-            spread(
-                adam_rows, len(rows), rows, grads, values, *moments, rate * pace * unbias, self._weight_decay, _BETAS
-            )
+            if grad is not None:
+                update, values = fused_adam if parameter.is_cpu else plain_adam, torch.atleast_2d(parameter.detach())
+                update(grad, values, moments, rate * pace * unbias, self._weight_decay)
 
     def snapshot(self) -> list[Floats]:
-        return [spill.joined([as_array(parameter)]) for parameter in self.parameters]
+        return [spill.joined([as_array(parameter.cpu())]) for parameter in self.parameters]
 
     def restore(self, snapshot: list[Floats]) -> None:
         for parameter, saved in zip(self.parameters, snapshot, strict=True):
             parameter.data.copy_(torch.from_numpy(saved))
 
     def state(self, moments: bool) -> State:
-        """Not a copy. The `moments` are needed only for further steps."""
-        weights = [as_array(parameter) for parameter in self.parameters]
-        return {"steps": self._steps, "weights": weights, "moments": self._moments if moments else []}
+        """Not a copy, on the CPU. The `moments` are needed only for further steps."""
+        weights = [as_array(parameter.cpu()) for parameter in self.parameters]
+        return {
+            "steps": self._steps,
+            "weights": weights,
+            "moments": [as_array(own.cpu()) for own in self._moments if moments],
+        }
 
     def load(self, state: State) -> None:
         self._steps = state["steps"]
         self.restore(state["weights"])
         for own, saved in zip(self._moments, state["moments"], strict=False):
-            own[:] = saved
+            own.copy_(torch.from_numpy(saved))
+
+
+def plain_adam(grad: Tensor, values: Tensor, moments: Tensor, rate: float, decay: float) -> None:
+    """`adam_rows` in PyTorch, for a GPU."""
+    rows, grad = (grad._indices()[0], grad._values()) if grad.is_sparse else (slice(None), grad)
+    grad = torch.atleast_2d(grad).float() + decay * values[rows]
+    first, second = moments[0, rows].lerp(grad, 1 - _BETAS[0]), moments[1, rows].lerp(grad.square(), 1 - _BETAS[1])
+    moments[0, rows], moments[1, rows] = first, second
+    values[rows] -= rate * first / (second.sqrt() + 1e-8)
+
+
+def fused_adam(grad: Tensor, values: Tensor, moments: Tensor, rate: float, decay: float) -> None:
+    rows, grad = (grad._indices()[0].numpy(), grad._values()) if grad.is_sparse else (np.arange(len(values)), grad)
+    grads = np.atleast_2d(as_array(grad.contiguous()))
+    spread(adam_rows, len(rows), rows, grads, values.numpy(), *moments.numpy(), rate, decay, _BETAS)
+
+
+def _zero_moments(parameter: Tensor) -> Tensor:
+    return torch.from_numpy(spill.zeros((2, *torch.atleast_2d(parameter).shape), np.float32)).to(parameter.device)
 
 
 def adam_for(network: Network, settings: Settings, tastes: Iterable[Tensor | None] = (), taste_pace: float = 1) -> Adam:

@@ -75,7 +75,7 @@ class Round:
         taken = inputs.take(np.concatenate([sources, loners]))
         taken.presence[len(sources) :] = taken.degrees[len(sources) :] = 0
         taken = taken.dropped(settings.id_dropout * inputs.has_features, settings.token_dropout, self.random)
-        return Batch(taken, blocks, vectors, terms, weights / weights.sum(), corrections, known)
+        return Batch(*self._view.sent(taken, blocks), vectors, terms, weights / weights.sum(), corrections, known)
 
 
 def _padded(targets: Bags, width: int) -> tuple[Ints, Floats]:

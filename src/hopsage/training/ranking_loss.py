@@ -26,12 +26,15 @@ def ranking_loss(network: Network, taste: Tensor | None, batch: Batch, settings:
     scale = 1 if settings.loss == "margin" else 1 / settings.temperature
     # The logQ correction: with it, softmax over the drawn negatives estimates softmax over all nodes.
     corrections = [batch.corrections[:count] + math.log(terms[0][0] / count) for count, _ in terms]
-    shifts = [torch.from_numpy(correction * (settings.loss == "softmax")).to(dtype) for correction in corrections]
+    shifts = [torch.from_numpy(correction * (settings.loss == "softmax")).to(vectors) for correction in corrections]
     owners = batch.known.owners
 
     def tile(lo: int, hi: int, queries: Tensor, *rest: Tensor) -> Tensor:
-        queries, total = normalize(queries if taste is None else queries @ rest[-1]) * scale, torch.zeros(())
-        weights, span = torch.from_numpy(batch.weights[lo:hi]), slice(*batch.known.offsets[[lo, hi]])
+        queries, total = (
+            normalize(queries if taste is None else queries @ rest[-1]) * scale,
+            torch.zeros((), device=vectors.device),
+        )
+        weights, span = torch.from_numpy(batch.weights[lo:hi]).to(vectors.device), slice(*batch.known.offsets[[lo, hi]])
         rows, columns = owners[span] - lo, batch.known.places[span]
         for term, (_, weight) in enumerate(terms):
             scores = (rest[term] * queries[:, None]).sum(2)

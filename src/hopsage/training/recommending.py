@@ -87,7 +87,7 @@ class Recommending:
         self.epoch_steps = epoch_steps(examples * self._cohorts, view.settings)
         self._share = min(_ROUND_SHARE if self._pooled else 1, share_of_epoch(examples, view.settings))
         self._taste = (
-            nn.Parameter(torch.eye(view.settings.hidden) if taste is None else torch.tensor(taste))
+            nn.Parameter((torch.eye(view.settings.hidden) if taste is None else torch.tensor(taste)).to(network.device))
             if self._pooled
             else None
         )
@@ -96,7 +96,7 @@ class Recommending:
 
     @property
     def taste(self) -> Floats | None:
-        return None if self._taste is None else self._taste.detach().numpy()
+        return None if self._taste is None else self._taste.detach().cpu().numpy()
 
     def batches(self, epoch: int) -> Iterator[Batch]:
         settings, view = self._settings, self.view

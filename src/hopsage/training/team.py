@@ -20,7 +20,8 @@ class Team:
     rank: int = 0
     size: int = 1
     local_rank: int = 0
-    """Among those on this machine."""
+    local_size: int = 1
+    """The same two, among the processes on this machine."""
     threads: int | None = None
     """This process's share of the machine."""
 
@@ -56,8 +57,9 @@ def together() -> Iterator[Team]:
     if ours := not distributed.is_initialized():
         on_gpus = torch.cuda.is_available() and distributed.is_nccl_available()
         distributed.init_process_group("cpu:gloo,cuda:nccl" if on_gpus else "gloo", timeout=_LONGEST_WAIT)
-    threads = max(1, thread_count() // int(os.environ["LOCAL_WORLD_SIZE"]))
-    joined = Team(distributed.get_rank(), distributed.get_world_size(), int(os.environ["LOCAL_RANK"]), threads)
+    local_rank, local_size = int(os.environ["LOCAL_RANK"]), int(os.environ["LOCAL_WORLD_SIZE"])
+    threads = max(1, thread_count() // local_size)
+    joined = Team(distributed.get_rank(), distributed.get_world_size(), local_rank, local_size, threads)
     token, quiet, stderr.quiet = _team.set(joined), stderr.quiet, not joined.leads
     try:
         yield joined
