@@ -49,7 +49,8 @@ def test_requests_in_one_batch_get_their_own_answers_and_refusals(client, folder
         answers = list(pool.map(lambda one: client.get("/similar?item_id={}&k={}".format(*one)), asked))
     for (item, k), answer in zip(asked, answers, strict=True):
         if int(item[1:]) < 38:
-            assert rows_of(answer) == [pytest.approx(row, 1e-5) for row in records(model.similar_items([item], k))]
+            alone = records(model.similar_items([item], k))
+            assert rows_of(answer) == [row | {"score": pytest.approx(row["score"], 1e-5)} for row in alone]
         else:
             assert (answer.status_code, item in answer.json()["detail"]) == (404, True)
 
