@@ -64,3 +64,12 @@ print(model.recommend([0], k=3, where={"department": "wool"})["item_id"].tolist(
 """
     printed = subprocess.check_output([sys.executable, "-c", script, tmp_path], text=True)
     assert printed == f"{model.recommend([0], k=3, where={'department': 'wool'})['item_id'].tolist()} False\n"
+
+
+def test_a_model_does_not_overwrite_an_update_to_what_it_saved(fit, tmp_path):
+    (model := fit()).save(tmp_path)
+    hopsage.load(tmp_path).update([{"user_id": "ann", "item_id": 1}]).save(tmp_path)
+    with pytest.raises(HopsageError, match="has changed since"):
+        model.save(tmp_path)
+    fit(random_state=1).save(tmp_path)
+    model.save(tmp_path)

@@ -94,8 +94,13 @@ def kinds_among(events: pa.ChunkedArray, names: Sequence[str]) -> Array:
 
 def edges_of(table: EdgeTable, source: Array, target: Array, key: Key, directed: bool) -> tuple[Edges, pa.Table]:
     """One table's edges, each once, and their columns. A blank time is NOW, for `completed` to settle."""
-    blank = table.undated is not None and table.undated.any() and table.time is not None
-    edges = Edges(source, target, np.where(table.undated, NOW, table.time) if blank else table.time, table.weight)  # type: ignore[arg-type]
+    time, blank = table.time, table.undated
+    edges = Edges(
+        source,
+        target,
+        time if time is None or blank is None or not blank.any() else np.where(blank, NOW, time),
+        table.weight,
+    )
     columns = no_columns(0) if table.columns is None else table.columns
     if directed or key.source != key.target or (again := mirrored(edges, table.columns)) is None:
         return edges, columns

@@ -50,49 +50,43 @@ def only_new(tables: Tables, graph: Graph, *, same_time: bool = True) -> Tables:
 
 
 def _carried(trained: Trained, old: Trained) -> Trained:
-    graph, lineage, gone = trained.graph, old.lineage, {}
+    if gone := _removals(trained.graph, old):
+        trained = updating.removed(trained, gone)[0]
+    # A node that the training knew takes only the columns that were given, and only this once: its tables may be newer.
+    known, new = (_node_tables(trained, old, known) for known in (True, False))
+    if known:
+        marks, trained = trained.lineage, updating.updated(trained, Tables({}, known, {}))[0]
+        trained = replace(trained, lineage=replace(trained.lineage, edited=marks.edited, columns=marks.columns))
+    edges = _edge_tables(old.graph, len(old.graph.edges) - old.graph.added)
+    late = Tables({key: table for key, table in edges.items() if key in trained.graph.keys}, new, {})
+    late = only_new(late, trained.graph, same_time=False)
+    return updating.updated(trained, late)[0] if new or any(map(len, late.edges.values())) else trained
+
+
+def _removals(graph: Graph, old: Trained) -> dict[str, Ints]:
+    gone, forgotten = {}, old.lineage.forgotten
     for name in old.graph.nodes.keys() & graph.nodes.keys():
         before, nodes = old.graph.nodes[name], graph.nodes[name]
-        if name == "user" and old.ranker:
-            gone[name] = (
-                np.flatnonzero(np.isin(digests(nodes.ids.values), lineage.forgotten))
-                if len(lineage.forgotten)
-                else lineage.forgotten
-            )
+        if old.ranker and name == "user" and len(forgotten):
+            gone[name] = nodes.living(np.flatnonzero(np.isin(digests(nodes.ids.values), forgotten)))
         elif before.alive is not None:
-            gone[name] = (places := nodes.find(before.ids.take(np.flatnonzero(~before.alive))))[places >= 0]
-    if gone := {name: places for name, places in gone.items() if len(places)}:
-        trained = updating.removed(trained, gone)[0]
+            places = nodes.find(before.ids.take(np.flatnonzero(~before.alive)))
+            gone[name] = places[places >= 0]
+    return {name: places for name, places in gone.items() if len(places)}
 
-    for known in (
-        True,
-        False,
-    ):  # a node that the training knew takes only the columns that were given, and only this once
-        tables = dict[str, NodeTable]()
-        for name in lineage.edited.keys() & graph.nodes.keys():
-            before, nodes = old.graph.nodes[name], graph.nodes[name]
-            places = before.living(np.unique(lineage.edited[name]))
-            places = places[(nodes.find(before.ids.take(places)) >= 0) == known]
-            names = [
-                own
-                for own in before.sheet.names
-                if match_column(nodes.sheet.names, own) and (not known or match_column(lineage.columns[name], own))
-            ]
+
+def _node_tables(trained: Trained, old: Trained, known: bool) -> dict[str, NodeTable]:
+    """Of the nodes that were given to `old` after its training, those that `trained` knows, or else the rest."""
+    tables, graph = {}, trained.graph
+    for name in sorted(old.lineage.edited.keys() & graph.nodes.keys()):
+        before, nodes = old.graph.nodes[name], graph.nodes[name]
+        places = before.living(np.unique(old.lineage.edited[name]))
+        given = old.lineage.columns[name] if known else before.sheet.names
+        names = [own for own in before.sheet.names if match_column(nodes.sheet.names, own) and match_column(given, own)]
+        if len(places := places[(nodes.find(before.ids.take(places)) >= 0) == known]):
             shared = set(old.schema.nodes[name].embedded) & set(trained.schema.nodes[name].embedded)
-            vectors = [one.name for one in shared if one.column in names]
-            tables |= {name: node_table(before, places, names, vectors)} if len(places) else {}
-        marks = trained.lineage
-        trained = updating.updated(trained, Tables({}, tables, {}))[0] if tables else trained
-        if known:
-            trained = replace(trained, lineage=replace(trained.lineage, edited=marks.edited, columns=marks.columns))
-
-    edges = {
-        key: table
-        for key, table in _edge_tables(old.graph, len(old.graph.edges) - old.graph.added).items()
-        if key in graph.keys
-    }
-    late = only_new(Tables(edges, {}, {}), trained.graph, same_time=False)
-    return updating.updated(trained, late)[0] if any(map(len, late.edges.values())) else trained
+            tables[name] = node_table(before, places, names, [one.name for one in shared if one.column in names])
+    return tables
 
 
 def node_table(nodes: Nodes, places: Ints, names: list[str], vectors: Sequence[str] = ()) -> NodeTable:

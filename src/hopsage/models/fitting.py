@@ -132,9 +132,11 @@ def weights_of(network: Network) -> State:
 
 
 def _blind_warning(graph: Graph, types: list[Nodes]) -> str | None:
-    for nodes in (own for own in types if own.times is not None and graph.edges.time is not None):
+    for nodes in types:
+        if nodes.times is None or graph.edges.time is None:
+            continue
         rows = nodes.rows(None)[:: 1 + len(nodes) // 10_000]
-        then = graph.adjacency.degrees_at(rows, graph.edges.time, nodes.times[rows - nodes.start])  # type: ignore[arg-type,index]
+        then = graph.adjacency.degrees_at(rows, graph.edges.time, nodes.times[rows - nodes.start])
         if np.count_nonzero(then) < np.count_nonzero(graph.adjacency.degrees(rows)) / 2:
             return (
                 f"Warning: each {nodes.name} is judged from the graph as it stood at its {nodes.time_column!r}, and "

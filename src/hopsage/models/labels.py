@@ -83,8 +83,9 @@ def read_answers(
         train_rows, test_rows = held_out(nodes, answers, train_rows, True, generator(seed, "test"))
     if not len(valid_rows):
         train_rows, valid_rows = held_out(nodes, answers, train_rows, rare, generator(seed, "split"))
-    times = None if nodes.times is None else nodes.times[train_rows]
-    until = None if times is None else int(times.max(where=times != NOW, initial=nodes.times.min()))  # type: ignore[union-attr]
+    until = None
+    if (times := nodes.times) is not None:
+        until = int(times[train_rows].max(where=times[train_rows] != NOW, initial=times.min()))
     found_labels = Labels(whole, len(classes), nodes.start + train_rows, nodes.start + valid_rows)
     return Answers(found_labels, classes, names, nodes.name, until, nodes.start + test_rows)
 

@@ -37,8 +37,18 @@ def learn_labels(graph: Graph, answers: Answers, recipes: list[Settings], callba
         )
         return Conclusion(extras, _beside(labels.measure, ours, "a vote", theirs))
 
-    options = {"classes": labels.classes, "answers": answers.columns, "only": answers.node_type, "until": answers.until}
-    return fit(graph, recipes, partial(Classifying, labels=labels), conclude, callback, **options)  # type: ignore[arg-type]
+    task_for, only, until = partial(Classifying, labels=labels), answers.node_type, answers.until
+    return fit(
+        graph,
+        recipes,
+        task_for,
+        conclude,
+        callback,
+        classes=labels.classes,
+        answers=answers.columns,
+        only=only,
+        until=until,
+    )
 
 
 def classifier_extras(answers: Answers, valid_scores: Floats) -> State:

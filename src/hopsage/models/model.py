@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from hopsage.console import say
@@ -32,6 +33,7 @@ class Model:
         """Where in its folder's history a loaded model stands."""
         self.trained_further = False
         """Since then."""
+        self.saves: dict[Path, Position] = {}
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._trained.graph if self._trained else 'not fitted'})"
@@ -75,7 +77,7 @@ class Model:
         self._trained = replace(self.trained, lineage=self.trained.lineage.saved_as(version))
 
     def _fitted(self, trained: Trained) -> Self:
-        self._trained, self.origin = trained, None
+        self._trained, self.origin, self.saves = trained, None, {}
         return self
 
     def _remove(self, ids: dict[str, Any], unknown: Unknown, verbose: bool | None) -> Self:

@@ -22,7 +22,7 @@ from hopsage.settings import Settings
 from hopsage.storage.prepared import is_prepared
 from hopsage.tables.edges import read_interactions
 from hopsage.tables.layout import Layout, take_layout
-from hopsage.tables.nodes import Kind, read_nodes
+from hopsage.tables.nodes import read_nodes
 from hopsage.tables.read import Table
 
 if TYPE_CHECKING:
@@ -176,13 +176,12 @@ class Recommender(Model):
             how.expecting(**graph.relations[0].roles), possible={"event": EVENT_COLUMNS} if graph.events else {}
         )
         edges = {} if interactions is None else {INTERACTION: read_interactions(interactions, how)}
-        kinds: dict[Kind, Table] = {"item": items, "user": users}
-        nodes = {
-            kind: read_nodes(table, replace(how, likely={}).expecting(**{kind: graph.nodes[kind].id_column}), kind)
-            for kind, table in kinds.items()
-            if table is not None
-        }
-        return Tables(edges, nodes, {})  # type: ignore[arg-type]
+        how, nodes = replace(how, likely={}).expecting(**{name: own.id_column for name, own in graph.nodes.items()}), {}
+        if items is not None:
+            nodes["item"] = read_nodes(items, how, "item")
+        if users is not None:
+            nodes["user"] = read_nodes(users, how, "user")
+        return Tables(edges, nodes, {})
 
 
 def read_shop(

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,13 +19,16 @@ _SAMPLE, _DRIFT = 10**5, 500
 """The moments are worked out again each time that the edges grow by about one part in this many."""
 
 
-def following(trained: Trained, **changes: object) -> Trained:
+def following(trained: Trained, **changes: Any) -> Trained:
     """With a ranker that reads the present graph and vectors."""
     assert trained.ranker is not None
     graph, users = trained.graph, trained.graph.nodes["user"]
-    present = {"edges": graph.edges, "adjacency": graph.adjacency, "users": range(users.start, users.end)}
-    known = replace(trained.ranker.known, **present | {"vectors": trained.outputs["item"]} | changes)  # type: ignore[arg-type]
-    return replace(trained, ranker=replace(trained.ranker, known=known))
+    known = replace(
+        trained.ranker.known, edges=graph.edges, adjacency=graph.adjacency, users=range(users.start, users.end)
+    )
+    return replace(
+        trained, ranker=replace(trained.ranker, known=replace(known, vectors=trained.outputs["item"], **changes))
+    )
 
 
 def after(trained: Trained, change: Change, touched: Ints) -> Trained:

@@ -19,8 +19,9 @@ def save(model: Model, path: str | PathLike[str]) -> None:
         number = max(current, version) + 1
         position = folder.save(target, {"model": model.kind, **model.trained.state(number)}, number)
         model.saved_as(number)
-    if is_home:
-        model.origin, model.trained_further = position, False
+        model.saves[target] = position
+        if is_home:
+            model.origin, model.trained_further = position, False
 
 
 def _reconcile(model: Model, target: Path) -> None:
@@ -29,16 +30,19 @@ def _reconcile(model: Model, target: Path) -> None:
     if folder.since(model.origin) == ([], model.origin):
         return
     if not model.trained_further or (other := load(target)).trained.lineage.space != model.trained.lineage.space:
-        raise HopsageError(
-            f"{target} has changed since this model was loaded from it, and saving would undo that. "
-            "Load it again and repeat the change, or save to another folder."
-        )
+        raise _changed(target)
     carried_over(model, other)
 
 
 def _succeed(model: Model, target: Path) -> None:
-    """Any other model replaces the folder's, but not the writes that a server has acknowledged."""
+    """Any other model replaces the folder's, but not a server's writes, nor updates to what it saved there itself."""
     if not (folder.has_log(target) or locks.is_served(target)):
+        if (
+            (last := model.saves.get(target))
+            and folder.since(last) is None
+            and _was_updated(target, model, last.number)
+        ):
+            raise _changed(target)
         return
     try:
         if (served := load(target)).kind != model.kind:
@@ -49,3 +53,15 @@ def _succeed(model: Model, target: Path) -> None:
             f"Saving in {target} would lose what a server was told. {error} "
             "Save to another folder, or stop any server and delete this one."
         ) from error
+
+
+def _was_updated(target: Path, model: Model, version: int) -> bool:
+    theirs = load(target).trained.lineage
+    return theirs.space == model.trained.lineage.space and any((own > version).any() for own in theirs.stamps.values())
+
+
+def _changed(target: Path) -> HopsageError:
+    return HopsageError(
+        f"{target} has changed since this model was loaded from it or saved in it, and saving would undo that. "
+        "Load it again and repeat the change, or save to another folder."
+    )
