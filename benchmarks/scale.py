@@ -65,7 +65,7 @@ def command(*words):
     app([*map(str, words)], standalone_mode=False)
 
 
-def prepare(tables, run, items, steps):
+def prepare(tables, run, items, settings):
     import hopsage.models.graph  # noqa: F401  (importing is not timed)
 
     started = time.perf_counter()
@@ -73,20 +73,20 @@ def prepare(tables, run, items, steps):
     return {"ns per edge prepared": 1e9 * (time.perf_counter() - started) / (items * PER_ITEM)}
 
 
-def train(tables, run, items, steps):
-    """A step's time is from the median fifth of them. Another fifth also embeds all items, for the blend's lessons."""
+def train(tables, run, items, settings):
+    """A step's time is from the median fifth of the steps. Another also embeds all items, for the blend's lessons."""
     import hopsage
 
     moments = []
-    model = hopsage.Recommender(hidden=64, id_vectors=False, max_steps=steps, index="exact", verbose=False)
+    model = hopsage.Recommender(hidden=64, id_vectors=False, index="exact", verbose=False, **settings)
     model.fit(hopsage.Graph.open(run / "graph"), callback=lambda _: moments.append(time.perf_counter()))
     model.save(run / "model")
     print(f"  {model.trained.report[-1]}", file=sys.stderr)
-    marks = np.linspace(0, steps - 1, 6).astype(int)
+    marks = np.linspace(0, len(moments) - 1, 6).astype(int)
     return {"ms per step": 1e3 * np.median(np.diff(np.array(moments)[marks]) / np.diff(marks))}
 
 
-def embed(tables, run, items, steps):
+def embed(tables, run, items, settings):
     """Every vector afresh from the graph and the features, and the index over them."""
     import hopsage
     import hopsage.models.induction
@@ -98,14 +98,14 @@ def embed(tables, run, items, steps):
     return {"µs per item embedded": 1e6 * (time.perf_counter() - started) / items}
 
 
-def export(tables, run, items, steps):
+def export(tables, run, items, settings):
     command("embed", run / "model", "-o", run / "vectors.parquet")
     assert pq.read_metadata(run / "vectors.parquet").num_rows == items
     (run / "vectors.parquet").unlink()
     return {}
 
 
-def answer(tables, run, items, steps):
+def answer(tables, run, items, settings):
     import hopsage
 
     model, asked = hopsage.load(run / "model"), np.arange(QUERIES) * (items // QUERIES + 1) % items
@@ -135,13 +135,13 @@ def measured(stage, threshold, *given):
     return figures | {f"{name}, seconds": time.perf_counter() - started, f"{name}, GiB": max(peaks) / 2**20}
 
 
-def run_all(work, items, steps, threshold):
+def run_all(work, items, settings, threshold):
     tables, run, figures = generated(work, items), work / "run", {}
     print(f"{items * PER_ITEM:,} interactions, {items:,} items", file=sys.stderr)
     shutil.rmtree(run, ignore_errors=True)
     for stage in (prepare, train, embed, export, answer):
         with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            found = pool.submit(measured, stage, threshold, tables, run, items, steps).result()
+            found = pool.submit(measured, stage, threshold, tables, run, items, settings).result()
         print("  " + "; ".join(f"{name}: {figure:.2f}" for name, figure in found.items()), file=sys.stderr)
         figures |= found
     shutil.rmtree(run)
@@ -153,11 +153,13 @@ def main():
     parser.add_argument("work", type=Path)
     parser.add_argument("--share", type=float, default=1, help="scales both sizes, and what counts as a large array")
     parser.add_argument("--steps", type=int, default=2000)
+    parser.add_argument("--no-ranker", action="store_true", help="skips the blend's lessons and their embedding pass")
     args = parser.parse_args()
     os.environ["HOPSAGE_SCRATCH"] = str(args.work / "scratch")
+    settings = {"max_steps": args.steps, "ranker": not args.no_ranker}
     full = round(ITEMS * args.share / CLUSTERS / 10) * CLUSTERS * 10
-    run_all(args.work, 5 * CLUSTERS, 10, 1)
-    small, large = (run_all(args.work, items, args.steps, args.share) for items in (full // 10, full))
+    run_all(args.work, 2 * CLUSTERS, {"max_steps": 10}, 1)
+    small, large = (run_all(args.work, items, settings, args.share) for items in (full // 10, full))
     print(f"{'interactions':34}{full // 10 * PER_ITEM:>13,}{full * PER_ITEM:>13,}{'ratio':>8}")
     for name in sorted(small, key=lambda name: name.partition(",")[2]):
         print(f"{name:34}{small[name]:13.2f}{large[name]:13.2f}{large[name] / small[name]:8.2f}")

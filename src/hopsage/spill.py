@@ -55,6 +55,10 @@ def taken(array: Array, rows: Array) -> Array:
     return out
 
 
+def copy(array: Array) -> Array:
+    return joined([array])
+
+
 def joined(parts: Sequence[Array]) -> Array:
     """`np.concatenate(parts)`."""
     return np.concatenate(parts, out=empty((sum(map(len, parts)), *parts[0].shape[1:]), np.result_type(*parts)))

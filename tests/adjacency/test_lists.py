@@ -43,6 +43,16 @@ def test_lists_are_in_time_order_then_file_order(rows, directed):
     assert lists_of(Adjacency.build(edges_of(rows), ROWS, directed)) == plain_lists(rows, directed, range(len(rows)))
 
 
+@pytest.mark.parametrize("rows", [4096, 8192, 20_001])
+def test_lists_of_many_buckets_hold_every_edge_from_both_ends(rows):
+    source = np.random.default_rng(0).integers(rows, size=30_000, dtype=np.int32)
+    ends = np.stack([source, (source + 1 + source % 5000 % (rows - 1)) % rows], 1)
+    offsets, neighbors, edges = Adjacency.build(Edges(*ends.T.copy()), rows).read(np.arange(rows))
+    order = np.argsort(ends.ravel(), kind="stable")
+    assert np.array_equal(np.diff(offsets), np.bincount(ends.ravel(), minlength=rows))
+    assert np.array_equal(neighbors, ends[:, ::-1].ravel()[order]) and np.array_equal(edges, order // 2)
+
+
 @given(edge_rows, st.booleans(), st.data())
 def test_appended_and_removed_edges_give_the_graph_built_afresh(rows, directed, data):
     edges = edges_of(rows)

@@ -11,7 +11,7 @@ import hopsage
 from hopsage import spill
 from hopsage.models.sheets import Sheet
 from hopsage.presets import LARGE_CATALOGUE, Job, recipes
-from hopsage.sampling import histories
+from hopsage.sampling import histories, pairs
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def test_mapped_arrays_give_the_same_recommender(fit, items, interactions, vecto
         return model.update(pd.DataFrame({"user_id": [1], "item_id": [110]}), items[5:7].assign(price=3.0))
 
     held = updated()
-    lower_threshold(2000)
+    lower_threshold(7000)
     np.testing.assert_allclose(vectors(updated()), vectors(held), atol=1e-5)
 
 
@@ -46,6 +46,19 @@ def test_training_on_cohorts_of_users_finds_the_planted_taste(fit, monkeypatch):
     monkeypatch.setattr(histories, "COHORT_ENTRIES", 800)
     lists = fit(max_steps=60).recommend(k=5, method="embedding")
     assert np.mean(lists["item_id"] % 4 == lists["user_id"] % 4) > 0.95
+
+
+def test_a_cohort_of_pairs_holds_all_the_edges_of_each_and_teaches_links(communities, monkeypatch):
+    monkeypatch.setattr(pairs, "COHORT_EDGES", 500)
+    graph = hopsage.Graph.from_tables(*communities())
+    named = [frozenset(ends) for ends in zip(graph.edges.source, graph.edges.target, strict=True)]
+    first, second = (pairs.Pairs.of(graph.edges, None, key).rows for key in (1, 2))
+    held = {named[row] for row in first}
+    assert first.tolist() == [row for row, pair in enumerate(named) if pair in held]
+    assert 420 < len(first) < 580 and len(np.intersect1d(first, second)) < 250
+    links = hopsage.LinkPredictor(hidden=16, max_steps=30, verbose=False).fit(graph).propose(k=3)
+    source, target = (links[end].str[1:].astype(int) for end in ("source", "target"))
+    assert np.mean(source % 3 == target % 3) > 0.9
 
 
 def test_a_large_sheet_gives_rows_from_any_of_its_chunks(lower_threshold):

@@ -16,6 +16,7 @@ from hopsage.kernels.links import (
     accumulate_weights,
     copy_lists,
     count_entries,
+    fill_buckets,
     fill_lists,
     read_degrees,
     read_lists,
@@ -165,17 +166,28 @@ def _lists(edges: Edges, rows: int, directed: bool) -> Lists:
     offsets = spill.zeros(rows + 1, np.int64)
     count_entries(source, target, not directed, offsets[1:])
     lists = _room_for(edges, np.cumsum(offsets, out=offsets))
-
-    # Every share reads all the edges, so there are only as many as threads, with equal numbers of entries.
-    cuts = np.searchsorted(offsets, np.linspace(0, offsets[-1], thread_count() + 1))
-
-    def fill(share: int, _: int) -> None:
-        fill_lists(cuts[share], cuts[share + 1], source, target, not directed, lists)
-
-    spread(fill, len(cuts) - 1, tile=1)
+    _fill(lists, source, target, not directed)
     if not edges.in_time_order:
         spread(sort_lists, rows, edges.time, lists, tile=256)
     return _weighed(lists, edges)
+
+
+def _fill(lists: Lists, source: Array, target: Array, both: bool) -> None:
+    """By way of buckets of rows, so that an edge costs the same in a graph of any size."""
+    offsets, rows = lists.offsets, len(lists.offsets) - 1
+    bits, within = min(max(rows.bit_length() - 10, 12), 16), spill.empty(len(lists.edges), np.uint16)
+    # Every share reads all the edges, so there are only as many as threads, with equal numbers of entries.
+    cuts = np.searchsorted(offsets[:: 1 << bits], np.linspace(0, offsets[-1], thread_count() + 1)) << bits
+
+    def gather(share: int, _: int) -> None:
+        fill_buckets(cuts[share], min(cuts[share + 1], rows), source, target, both, bits, within, lists)
+
+    def deal(lo: int, hi: int) -> None:
+        own = slice(offsets[lo], offsets[hi])
+        fill_lists(lo, hi, within[own], spill.copy(lists.neighbors[own]), spill.copy(lists.edges[own]), lists)
+
+    spread(gather, len(cuts) - 1, tile=1)
+    spread(deal, rows, tile=1 << bits)
 
 
 def _room_for(edges: Edges, offsets: Ints) -> Lists:

@@ -111,31 +111,33 @@ def count_entries(source: Array, target: Array, both: bool, counts: Ints) -> Non
             counts[target[edge]] += 1
 
 
-@inline
-def _expect(lo: int, free: Ints, far: int, near: int, out: Lists) -> None:
-    """Prefetch the counter of a row that is some way ahead, and the next entry of one that is nearer."""
-    if 0 <= far - lo < len(free):
-        prefetch(free, np.int64(far - lo))
-    if 0 <= near - lo < len(free):
-        prefetch(out.neighbors, free[near - lo])
-        prefetch(out.edges, free[near - lo])
+@kernel
+def fill_buckets(
+    lo: int, hi: int, source: Array, target: Array, both: bool, bits: int, within: Array, out: Lists
+) -> None:
+    """Put the entries of rows [lo, hi) where their bucket's lists will be, and note each one's row `within` it.
+
+    A bucket is 2**bits rows. There are so few that the end of each stays in the cache, where the end of each list
+    would not. Each thread reads all edges and owns its buckets.
+    """
+    free = out.offsets[lo : hi : 1 << bits].copy()
+    for edge in range(len(source)):
+        row, other = source[edge], target[edge]
+        for _ in range(1 + (both and row != other)):
+            if lo <= row < hi:
+                at = free[(row - lo) >> bits]
+                out.neighbors[at], out.edges[at], within[at] = other, edge, row & ((1 << bits) - 1)
+                free[(row - lo) >> bits] = at + 1
+            row, other = other, row
 
 
 @kernel
-def fill_lists(lo: int, hi: int, source: Array, target: Array, both: bool, out: Lists) -> None:
-    """Write the lists of rows [lo, hi), in the order of the edges. Each thread reads all edges and owns its rows."""
+def fill_lists(lo: int, hi: int, within: Array, neighbors: Array, edges: Array, out: Lists) -> None:
+    """Deal a copy of the entries of one bucket, the rows [lo, hi), into their lists."""
     free = out.offsets[lo:hi].copy()
-    for edge in range(len(source)):
-        far, near = min(edge + 32, len(source) - 1), min(edge + 16, len(source) - 1)
-        _expect(lo, free, source[far], source[near], out)
-        _expect(lo, free, target[far], target[near], out)
-        a, b = source[edge], target[edge]
-        if lo <= a < hi:
-            out.neighbors[free[a - lo]], out.edges[free[a - lo]] = b, edge
-            free[a - lo] += 1
-        if both and lo <= b < hi and a != b:
-            out.neighbors[free[b - lo]], out.edges[free[b - lo]] = a, edge
-            free[b - lo] += 1
+    for at, row in enumerate(within):
+        out.neighbors[free[row]], out.edges[free[row]] = neighbors[at], edges[at]
+        free[row] += 1
 
 
 @kernel

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -27,7 +26,6 @@ from hopsage.models.sources import choose_type, read_new
 from hopsage.sampling.keys import subkey
 from hopsage.sampling.samplers import Walks
 from hopsage.settings import Settings, whole_number
-from hopsage.storage import prepared
 from hopsage.tables.edges import read_interactions
 from hopsage.tables.ids import Ids
 from hopsage.tables.layout import Layout
@@ -156,20 +154,18 @@ class Graph:
         edges = Edges(*np.empty((2, 0), row_type(len(nodes))))
         return cls._of(Assembly(members, (Relation(INTERACTION),), edges, describe_nodes(catalogue, nodes)))
 
-    @classmethod
-    def open(cls, path: str | PathLike[str]) -> Self:
+    @staticmethod
+    def open(path: str | PathLike[str]) -> "Graph":
         """What `save` or `hopsage prepare` wrote. It is memory-mapped, and so may be larger than memory."""
-        state = prepared.load(path)
-        graph = cls.from_state(state)
-        nodes = {name: replace(own, folder=Path(state["folders"][name])) for name, own in graph.nodes.items()}
-        return replace(graph, nodes=nodes, notes=state["notes"])
+        from hopsage.models.prepared import open_graph  # which imports this module
+
+        return open_graph(path)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a folder from which many runs can train, without reading the tables again."""
-        from hopsage.models.folding import folded  # which imports this module
+        from hopsage.models.prepared import save_graph
 
-        folders = {name: str(own.folder.absolute()) for name, own in self.nodes.items()}
-        prepared.save(path, folded(self).state() | {"notes": self.notes, "folders": folders})
+        save_graph(self, path)
 
     @classmethod
     def _of(cls, parts: Assembly, directed: bool = False) -> Self:

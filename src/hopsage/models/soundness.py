@@ -20,7 +20,7 @@ Facts = Iterator[tuple[str, bool]]
 
 
 def sound(state: State, path: Path) -> Trained:
-    with _suspecting(path):
+    with suspecting(path):
         trained = Trained.from_state(state)
         require(_facts(trained), path)
     return trained
@@ -28,13 +28,13 @@ def sound(state: State, path: Path) -> Trained:
 
 def require(facts: Facts, path: Path) -> None:
     """It stops at the first that fails, since a later one may rely on it."""
-    with _suspecting(path):
+    with suspecting(path):
         if part := next((part for part, holds in facts if not holds), None):
             raise damaged(path, f"has {part} that do not agree with the rest")
 
 
 @contextmanager
-def _suspecting(path: Path) -> Iterator[None]:
+def suspecting(path: Path) -> Iterator[None]:
     try:
         yield
     except (LookupError, TypeError, ValueError, AttributeError, RuntimeError) as error:

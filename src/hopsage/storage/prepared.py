@@ -47,12 +47,13 @@ def save(path: str | PathLike[str], state: State) -> None:
                 _prune(folder)
 
 
-def load(path: str | PathLike[str]) -> State:
-    """Checked and memory-mapped."""
+@contextmanager
+def opened(path: str | PathLike[str]) -> Iterator[State]:
+    """Checked and memory-mapped. Damage that the block finds is reported as the graph's too."""
     if not is_prepared(path):
         raise HopsageError(f"There is no prepared graph at {path}. Check the path, or make one with `hopsage prepare`.")
     try:
-        return version.read(Path(path).expanduser() / GRAPH)
+        yield version.read(Path(path).expanduser() / GRAPH)
     except version.Damaged as error:
         raise HopsageError(f"The graph is damaged: {error.fault}. Prepare it again.") from error
     except OSError as error:

@@ -130,19 +130,17 @@ class Linking(_Unsupervised):
         tasted = [number for number, both in enumerate(symmetric) if not both or len(symmetric) > 1]
         tastes = earlier or dict.fromkeys(tasted, np.eye(view.settings.hidden, dtype=np.float32))
         super().__init__(view, network, scope, only, tastes, np.flatnonzero(symmetric).tolist(), earlier is not None)
-        self._pairs = Pairs.of(self.view.edges, only)
+        self._only, self._pairs = only, Pairs.of(self.view.edges, only)
         links = len(self._pairs.linking) * (1 + all(symmetric))
-        self.epoch_steps = epoch_steps(links * _ROUND_SHARE, view.settings, least=10)
+        self.epoch_steps = epoch_steps(links / self._pairs.share * _ROUND_SHARE, view.settings, least=10)
         self._hidden = max(1, int(len(self._pairs.linking) * min(_ROUND_SHARE, share_of_epoch(links, view.settings))))
 
     def batches(self, epoch: int) -> Iterator[Batch]:
         for turn in team().turns():
             key = subkey(self._settings.random_state, epoch, turn)
-            hidden = self._pairs.draw(self._hidden, generator(key))
-            this, (relations, *ends) = (
-                Round(self.view.without(hidden), self._appeals, 1, key),
-                self._pairs.links(hidden),
-            )
+            pairs = self._pairs if self._pairs.share == 1 else Pairs.of(self.view.edges, self._only, key)
+            hidden = pairs.draw(min(self._hidden, len(pairs.linking)), generator(key))
+            this, (relations, *ends) = Round(self.view.hiding(hidden), self._appeals, 1, key), pairs.links(hidden)
             deals = []
             for relation in np.unique(relations).tolist():
                 links = np.stack(ends, 1)[relations == relation]

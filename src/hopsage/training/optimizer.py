@@ -43,7 +43,7 @@ class Adam:
                 update(grad, values, moments, rate * pace * unbias, self._weight_decay)
 
     def snapshot(self) -> list[Floats]:
-        return [spill.joined([as_array(parameter.cpu())]) for parameter in self.parameters]
+        return [spill.copy(as_array(parameter.cpu())) for parameter in self.parameters]
 
     def restore(self, snapshot: list[Floats]) -> None:
         for parameter, saved in zip(self.parameters, snapshot, strict=True):
