@@ -21,7 +21,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 ITEMS, PER_ITEM, FEATURES, CLUSTERS = 10_000_000, 20, 64, 1000
-QUERIES, K = 200, 20
+TINY, QUERIES, K = 5000, 200, 20
 
 
 def generated(work, items):
@@ -65,9 +65,18 @@ def command(*words):
     app([*map(str, words)], standalone_mode=False)
 
 
-def prepare(tables, run, items, settings):
-    import hopsage.models.graph  # noqa: F401  (importing is not timed)
+def warm_up(work, fit):
+    """Imports and the loading of kernels would flatter the ratios."""
+    import hopsage
 
+    tables = generated(work, TINY)
+    graph = hopsage.Graph.from_interactions(tables / "interactions.parquet", tables / "items.parquet")
+    if fit:
+        hopsage.Recommender(hidden=64, max_steps=1, ranker=False, verbose=False).fit(graph).refresh()
+
+
+def prepare(tables, run, items, settings):
+    warm_up(run.parent, fit=False)
     started = time.perf_counter()
     command("prepare", tables / "interactions.parquet", "--items", tables / "items.parquet", "-o", run / "graph")
     return {"ns per edge prepared": 1e9 * (time.perf_counter() - started) / (items * PER_ITEM)}
@@ -89,8 +98,8 @@ def train(tables, run, items, settings):
 def embed(tables, run, items, settings):
     """Every vector afresh from the graph and the features, and the index over them."""
     import hopsage
-    import hopsage.models.induction
 
+    warm_up(run.parent, fit=True)
     shutil.rmtree(run / "graph")
     model = hopsage.load(run / "model")
     started = time.perf_counter()
@@ -158,7 +167,7 @@ def main():
     os.environ["HOPSAGE_SCRATCH"] = str(args.work / "scratch")
     settings = {"max_steps": args.steps, "ranker": not args.no_ranker}
     full = round(ITEMS * args.share / CLUSTERS / 10) * CLUSTERS * 10
-    run_all(args.work, 2 * CLUSTERS, {"max_steps": 10}, 1)
+    run_all(args.work, TINY, {"max_steps": 10}, 1)
     small, large = (run_all(args.work, items, settings, args.share) for items in (full // 10, full))
     print(f"{'interactions':34}{full // 10 * PER_ITEM:>13,}{full * PER_ITEM:>13,}{'ratio':>8}")
     for name in sorted(small, key=lambda name: name.partition(",")[2]):

@@ -92,7 +92,7 @@ def _wanted(edges: Edges, rows: Ints | slice, relation: int | None) -> Mask:
 def _chosen(edges: Edges, span: slice, share: float, key: int) -> Ints:
     """By a hash of its pair, so that a pair's edges are all in or all out."""
     mixed = (_pair_keys(edges.source[span], edges.target[span]) ^ np.uint64(key)) * _GOLDEN
-    return span.start + np.flatnonzero((mixed ^ (mixed >> np.uint64(29))) * _GOLDEN < share * 2.0**64)
+    return int(span.start) + np.flatnonzero((mixed ^ (mixed >> np.uint64(29))) * _GOLDEN < share * 2.0**64)
 
 
 def _pair_keys(source: Array, target: Array) -> Array:
