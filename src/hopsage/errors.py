@@ -7,3 +7,7 @@ class HopsageError(Exception):
 
 class UnknownId(HopsageError):
     """An item or node that the model does not know."""
+
+
+class NoRows(HopsageError):
+    """A table with no rows, which is a fault in training and a quiet day in an update."""

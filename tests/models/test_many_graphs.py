@@ -22,7 +22,7 @@ def test_ids_that_repeat_between_graphs_are_different_nodes(train, graph):
     model = train(hopsage.NodeClassifier, graph, "go_a")
     assert repr(graph) == "Graph(200 nodes, 200 edges)"
     assert model.predict([(3, 17), ("4", "17")])[["ring", "node_id"]].to_numpy().tolist() == [[3, 17], [4, 17]]
-    with pytest.raises(HopsageError, match="pair"):
+    with pytest.raises(HopsageError, match="which graph"):
         model.predict([17])
 
 

@@ -6,6 +6,7 @@ from sklearn.metrics import average_precision_score
 
 import hopsage
 from hopsage import HopsageError
+from hopsage.models.labels import read_answers
 from hopsage.ranking.metrics import average_precision
 
 
@@ -47,3 +48,21 @@ def test_the_threshold_is_on_the_rare_class(planted, threshold):
 def test_a_threshold_that_is_no_probability_is_refused(planted, threshold):
     with pytest.raises(HopsageError, match="from 0 to 1"):
         planted[0].predict(threshold=threshold)
+
+
+def test_training_on_a_balanced_batch_keeps_the_meaning_of_a_threshold(planted):
+    model = hopsage.NodeClassifier.restored(planted[0].trained)
+    batch = hopsage.Graph.from_arrays([0], [1], np.ones((20, 2)))
+    assert set(model.partial_fit(batch, ["fraud", "ok"] * 10, max_steps=1).predict(threshold=0)["label"]) == {"fraud"}
+
+
+def test_a_larger_graph_holds_out_mostly_the_same_nodes():
+    graphs = (hopsage.Graph.from_arrays([0], [1], nodes=count) for count in (1000, 1020))
+    first, second = (read_answers(graph, graph.rows() % 2, None, None, 0).labels for graph in graphs)
+    assert np.isin(second.valid, first.train).mean() < 0.05
+
+
+def test_validation_with_none_of_the_rare_class_is_warned_of(train, capsys):
+    graph = hopsage.Graph.from_arrays([0], [1], np.arange(200.0))
+    train(hopsage.NodeClassifier, graph, np.arange(200) < 5, np.where(np.arange(200) < 150, "train", "valid"))
+    assert "unchecked" in capsys.readouterr().err

@@ -132,3 +132,43 @@ def test_what_cannot_keep_to_the_past_is_refused(train):
     model = train(hopsage.NodeClassifier, Graph.from_tables(edges, nodes), "label")
     with pytest.raises(HopsageError, match="own time"):
         model.predict(graph=Graph.from_tables(edges.drop(columns="time"), nodes))
+
+
+@pytest.fixture
+def bank(train):
+    """Payments, with times that count seconds from a start. The owners' table has no times."""
+    ids = np.arange(60)
+    payments = pd.DataFrame(
+        {"payment_id": ids, "time": 10**6 * ids, "fee": ids % 7, "label": ids % 2, "shop_id": ids % 5}
+    )
+    owners = pd.DataFrame({"shop_id": range(5), "owner_id": [0, 0, 1, 1, 2]})
+    shops = pd.DataFrame({"shop_id": range(5), "size": range(5)})
+
+    def graph(payments, **more):
+        edges = {("payment", "at", "shop"): payments, ("shop", "of", "owner"): owners}
+        return Graph.from_tables(edges, {"payment": payments, **more})
+
+    return train(hopsage.NodeClassifier, graph(payments, shop=shops), "label", precision="fp32"), payments, graph, shops
+
+
+@pytest.mark.parametrize(("column", "time"), [("time", 20000101), ("timestamp", 40000.5), ("when", 7)])
+def test_a_new_nodes_time_is_read_as_those_of_training_were(bank, column, time):
+    row, named = [{"payment_id": 99, "shop_id": 1, column: time}], {"time_col": "when"} if column == "when" else {}
+    graph = bank[0].update({"at": row}, {"payment": row}, **named).graph
+    assert graph.nodes["payment"].times[-1] == graph.edges.time[-1] == time * 10**6
+
+
+def test_an_edge_with_no_time_does_not_rewrite_the_past_of_known_nodes(bank):
+    model, before = bank[0], bank[0].predict_proba()
+    after = model.update({"at": [{"payment_id": 3, "shop_id": 0}]}).refresh().predict_proba()
+    np.testing.assert_allclose(after[1], before[1], atol=1e-6)
+    with pytest.raises(HopsageError, match="add it again"):
+        model.update(nodes=[{"payment_id": 30, "time": 5}])
+
+
+def test_training_some_more_keeps_what_its_graph_does_not_speak_of(bank):
+    model, payments, graph, shops = bank
+    today = payments[:20].assign(payment_id=range(60, 80), time=10**8 + np.arange(20))
+    model.remove([2], node_type="owner").partial_fit(graph(today, shop=shops[:1]), "label", max_steps=2)
+    assert model.graph.nodes["shop"].columns["size"].to_pylist() == [0, 1, 2, 3, 4]
+    assert repr(model.graph) == "Graph(80 payments, 5 shops, 2 owners, 84 edges)"

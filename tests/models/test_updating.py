@@ -182,3 +182,28 @@ def test_each_index_is_saved_and_follows_changes(fit, items, index, tmp_path):
     model = hopsage.load(tmp_path)
     assert model.catalogue.known.index.kind == index
     assert set(model.similar_items([0], k=200, method="embedding")["item_id"]) == set(range(120)) - {0, 3}
+
+
+def test_training_some_more_on_old_tables_brings_back_no_one(model, interactions, items, tmp_path):
+    model.remove(items=[1], users=[5]).save(tmp_path)
+    model = hopsage.load(tmp_path).partial_fit(interactions, items[:100], max_steps=1)
+    assert 5 not in set(model.embeddings("users")["user_id"]) and 1 not in set(model.embeddings()["item_id"])
+
+
+def test_a_model_that_has_lost_all_its_users_still_answers(model, tmp_path):
+    model.remove(users=range(300)).refresh().save(tmp_path)
+    assert len(hopsage.load(tmp_path).recommend([1], k=3)) == 3
+    with pytest.raises(HopsageError, match="nothing to learn"):
+        model.partial_fit()
+
+
+def test_an_empty_table_is_no_change_and_a_column_named_in_vain_is_refused(model, interactions):
+    assert "2,400 edges" in repr(model.update(interactions[:0], []))
+    with pytest.raises(HopsageError, match="no event column"):
+        model.update(interactions.assign(what="view"), event_col="what")
+
+
+def test_dates_are_read_in_the_order_that_training_was_told(fit, interactions, tmp_path):
+    fit(interactions.assign(time="01/02/2024"), date_order="dmy").save(tmp_path)
+    graph = hopsage.load(tmp_path).update([{"user_id": 1, "item_id": 1, "time": "03/04/2024"}]).graph
+    assert pd.Timestamp(graph.edges.time[-1], unit="us") == pd.Timestamp("2024-04-03")

@@ -33,7 +33,7 @@ def options_of(config: Path | None, given: dict[str, Any]) -> dict[str, Any]:
     return options
 
 
-def take_graph(options: dict[str, Any], directed: bool = False) -> "Callable[[], hopsage.Graph]":
+def take_graph(options: dict[str, Any], like: "hopsage.Graph | None" = None) -> "Callable[[], hopsage.Graph]":
     """Remove the options that describe a graph. It is read later, so that a bad setting is refused at once."""
     from hopsage.storage.prepared import is_prepared
 
@@ -42,7 +42,10 @@ def take_graph(options: dict[str, Any], directed: bool = False) -> "Callable[[],
         if nodes is not None or layout or "directed" in options:
             raise HopsageError(f"{edges} is a prepared graph. Options for its tables go to `hopsage prepare`.")
         return lambda: hopsage.Graph.open(edges)
-    directed = options.pop("directed", directed)
+    directed = options.pop("directed", like is not None and like.adjacency.directed)
+    if like is not None:
+        usual = {"graph_col": like.subjects.graph_column, "date_order": like.date_order}
+        layout |= {name: layout.get(name) or value for name, value in usual.items()}
     if edges is None:
         raise HopsageError("Give a table of edges, or a --config file that names the graph's tables.")
     return lambda: hopsage.Graph.from_tables(edges, nodes, directed=directed, **layout)
@@ -72,8 +75,8 @@ def _tables(written: Any, section: str, config: Path) -> Any:
         return str(config.parent / Path(value).expanduser())
 
     def flattened(value: Any, key: tuple[str, ...], depth: int) -> dict[tuple[str, ...], Any]:
-        if len(key) == depth or not isinstance(value, dict):
-            return {key: source(value if len(key) == depth else None)}
+        if len(key) == depth or not isinstance(value, dict) or isinstance(value.get("table"), str):
+            return {key: source(value)}
         return {
             full: table
             for name, inner in value.items()
@@ -82,8 +85,5 @@ def _tables(written: Any, section: str, config: Path) -> Any:
 
     if isinstance(written, str):
         return source(written)
-    return (
-        flattened(written, (), 3)
-        if section == "edges"
-        else {name: table for (name,), table in flattened(written, (), 1).items()}
-    )
+    tables = flattened(written, (), 3 if section == "edges" else 1)
+    return {key[0] if len(key) == 1 else key: table for key, table in tables.items()}

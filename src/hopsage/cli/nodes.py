@@ -145,8 +145,7 @@ def _scene(model: Any, tables: dict[str, Any], add: bool) -> "Scene":
         raise HopsageError("--nodes belongs to another graph. Give that graph's --edges too, or say --add.")
     if add or edges is None:
         return cast("Scene", model.scene(None, edges, nodes, tables))
-    tables["graph_col"] = tables.get("graph_col") or model.graph.subjects.graph_column
-    graph = graphs.take_graph(tables | {"edges": edges, "nodes": nodes}, model.graph.adjacency.directed)()
+    graph = graphs.take_graph(tables | {"edges": edges, "nodes": nodes}, model.graph)()
     if model.settings.verbose:
         say(*graph.notes)
     return cast("Scene", model.scene(graph, None, None, {}))

@@ -117,7 +117,7 @@ def _train_on_graph(
         return kind(**options).fit(read(), **task)
 
     def further(model: Any) -> Any:
-        read = graphs.take_graph(options, model.graph.adjacency.directed)
+        read = graphs.take_graph(options, model.graph)
         return model.partial_fit(read(), **{name: task[name] for name in task.keys() & {"labels", "split"}}, **options)
 
     _train(kind.kind, output, earlier, options, anew, further)

@@ -50,8 +50,8 @@ def evaluate_classifier(
     model = NodeClassifier(**settings)
     graph, seed = model.readied(graph), model.settings.random_state
     answers = read_answers(graph, labels, split, node_type, seed, testing=True)
-    if not len(test := answers.test):
-        raise HopsageError("There are too few labelled nodes to set any aside for a test.")
+    if len(np.unique(answers.labels.answers[test := answers.test])) < 2:
+        raise HopsageError("The nodes set aside for a test do not have two different labels. Give more, or a split.")
     models = {"hopsage": model.fit_answers(graph, answers, callback)}
     if model.trained.schema.nodes[answers.node_type].columns:
         aside = {"verbose": False, "checkpoint": None, "resume": False}

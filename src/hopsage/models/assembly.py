@@ -16,6 +16,7 @@ from hopsage.models.relations import INTERACTION, PLAIN, Key, Relation
 from hopsage.models.report import describe_edges, describe_nodes
 from hopsage.models.sheets import Sheet, no_columns
 from hopsage.models.sources import Tables
+from hopsage.tables import groups
 from hopsage.tables.columns import find_role
 from hopsage.tables.edges import EdgeTable
 from hopsage.tables.layout import Layout
@@ -23,6 +24,18 @@ from hopsage.tables.nodes import NodeTable
 from hopsage.tables.values import as_times
 
 _MOST_KINDS = 100
+_RESULT_COLUMNS = (
+    "node_id",
+    "node_type",
+    "label",
+    "probability",
+    "vector",
+    "score",
+    "rank",
+    "deleted",
+    "space",
+    "metric",
+)
 _NEVER = np.iinfo(np.int64).min
 
 
@@ -61,7 +74,8 @@ def assemble(tables: Tables, directed: bool, timed: bool) -> Assembly:
     columns |= {"kind": len(parts) > 1, "place": any(relation.sheet.names for relation in relations)}
     for kind, (key, part) in enumerate(zip(tables.edges, parts, strict=True)):
         wanted = [name for name in columns if columns[name]]
-        parts[kind] = completed(part, wanted, kind, 0, (nodes[key.source], nodes[key.target]), oldest or 0)
+        part = part if oldest is None else dated(part, nodes[key.source], nodes[key.target], oldest)
+        parts[kind] = completed(part, wanted, kind, 0)
     return Assembly(nodes, tuple(relations), Edges.joined(parts), notes)
 
 
@@ -107,22 +121,28 @@ def edges_of(table: EdgeTable, source: Array, target: Array, key: Key, directed:
     return edges.take(~again), columns.filter(~again) if columns.num_columns else columns
 
 
-def completed(
-    edges: Edges, wanted: Sequence[str], kind: int, place: int, ends: tuple[Nodes, Nodes], otherwise: int
+def dated(
+    edges: Edges, sources: Nodes, targets: Nodes, otherwise: int, settled: tuple[int, int] | None = None
 ) -> Edges:
-    """One relation's edges, with exactly the columns that are `wanted`. Their own columns start at `place`.
+    """An edge with no time came about when the later of its ends did. If that is not known, it has `otherwise`.
 
-    An edge with no time came about when the later of its ends did. If that is not known either, it has `otherwise`.
+    So does one between nodes that are `settled`, the first so many of each end's type: it must not rewrite their past.
     """
+    if edges.time is not None and not (edges.time == NOW).any():
+        return edges
+    ends, later = (edges.source - sources.start, edges.target - targets.start), np.full(len(edges), _NEVER)
+    explained = np.full(len(edges), settled is None)
+    for nodes, places, count in zip((sources, targets), ends, settled or (0, 0), strict=True):
+        if nodes.times is not None:
+            later = np.maximum(later, np.where(nodes.times[places] == NOW, otherwise, nodes.times[places]))
+            explained |= places >= count
+    later[(later == _NEVER) | ~explained] = otherwise
+    return replace(edges, time=later if edges.time is None else np.where(edges.time == NOW, later, edges.time))
+
+
+def completed(edges: Edges, wanted: Sequence[str], kind: int, place: int) -> Edges:
+    """One relation's edges, with exactly the columns that are `wanted`. Their own columns start at `place`."""
     count, time = len(edges), edges.time
-    if "time" in wanted and (time is None or (time == NOW).any()):
-        times = [
-            np.full(count, _NEVER) if own.times is None else own.times[rows - own.start]
-            for own, rows in zip(ends, (edges.source, edges.target), strict=True)
-        ]
-        later = np.maximum(*(np.where(own == NOW, otherwise, own) for own in times))
-        later[later == _NEVER] = otherwise
-        time = later if time is None else np.where(time == NOW, later, time)
     return Edges(
         edges.source,
         edges.target,
@@ -134,21 +154,28 @@ def completed(
 
 
 def times_in(columns: pa.Table, name: str, layout: Layout) -> Ints:
-    times = as_times(columns[name], name, layout.date_order)
+    times = as_times(columns[name], name, layout.date_order, layout.counted)
     return np.where(np.isnat(times), NOW, times.view(np.int64))
 
 
 def _nodes_of(tables: Tables, timed: bool) -> tuple[dict[str, Nodes], dict[tuple[Key, str], Array]]:
     nodes, ends, start = dict[str, Nodes](), dict[tuple[Key, str], Array](), 0
     graph_column = next(iter(tables.edges.values())).roles.get("graph")
+    if graph_column in _RESULT_COLUMNS:
+        raise HopsageError(
+            f"Results have a column {graph_column!r} of their own. Give the graphs' column another name."
+        )
     for name in dict.fromkeys([*tables.nodes, *(end for key in tables.edges for end in (key.source, key.target))]):
         own = [(key, end) for key in tables.edges for end in ("source", "target") if getattr(key, end) == name]
         members, rows = Nodes.of(
             name, start, tables.nodes.get(name), *(getattr(tables.edges[key], end) for key, end in own)
         )
         if timed and name in tables.nodes:
-            members = _with_times(members, tables.layouts[name])
-        nodes[name], start = replace(members, graph_column=graph_column), members.end
+            times = next((table.time for table in tables.edges.values() if table.time is not None), None)
+            members = _with_times(members, tables.layouts[name].beside(times))
+        if graph_column:
+            members = replace(members, graph_column=graph_column, whole=groups.are_whole(members.ids.values))
+        nodes[name], start = members, members.end
         ends |= dict(zip(own, rows, strict=True))
     return nodes, {end: rows.astype(row_type(start), copy=False) for end, rows in ends.items()}
 

@@ -16,11 +16,14 @@ from hopsage.models.lineage import digests
 from hopsage.models.nodes import Nodes
 from hopsage.models.pretrained import already_embedded
 from hopsage.models.relations import Key
+from hopsage.models.sheets import Sheet
 from hopsage.models.sources import Tables
 from hopsage.models.trained import Trained
 from hopsage.sampling.block import Bags
 from hopsage.tables.columns import match_column
 from hopsage.tables.edges import EdgeTable
+from hopsage.tables.ids import Ids
+from hopsage.tables.layout import Layout
 from hopsage.tables.nodes import NodeTable
 
 
@@ -31,10 +34,45 @@ def carried_over(new: Any, old: Any) -> None:
         new._change(lambda trained: (_carried(trained, old.trained), []), False)
 
 
-def tables_of(graph: Graph) -> Tables:
-    """All of it, as if it had just been read."""
-    nodes = {name: node_table(own, own.rows(None) - own.start, own.sheet.names) for name, own in graph.nodes.items()}
-    return Tables(_edge_tables(graph, 0), nodes, {})
+def tables_of(graph: Graph, known: Graph) -> Tables:
+    """As if it had just been read, with the columns that `known` has. A node that only edges name says nothing new."""
+    tables = Tables(_edge_tables(graph, 0), {}, {})
+    for relation in graph.relations:
+        if "time" not in relation.roles:  # its times were only inferred
+            tables.edges[relation.key] = replace(tables.edges[relation.key], time=None)
+    for name, nodes in graph.nodes.items():
+        theirs, told = known.nodes[name], [np.asarray(column.is_valid()) for column in nodes.columns.columns]
+        listed = np.any([*told, theirs.find(nodes.ids.values, removed=True) < 0], 0)
+        names = [own for own in nodes.sheet.names if match_column(theirs.sheet.names, own) or own == nodes.time_column]
+        if len(places := nodes.living(np.flatnonzero(listed))):
+            tables.nodes[name] = node_table(nodes, places, names)
+            tables.layouts[name] = Layout(time_col=nodes.time_column, date_order=graph.date_order).beside(
+                graph.edges.time
+            )
+    return tables
+
+
+def without_removed(tables: Tables, trained: Trained) -> Tables:
+    """Tables that may be older than a removal must not undo it."""
+
+    def gone(name: str, ids: pa.ChunkedArray) -> Mask:
+        nodes, forgotten = trained.graph.nodes[name], trained.lineage.forgotten
+        if name == "user" and len(forgotten):
+            distinct, (places,) = Ids.of(ids)
+            return np.asarray(np.isin(digests(distinct.values), forgotten)[places])
+        return nodes.are_removed(nodes.find(ids, removed=True))
+
+    edges = {
+        key: table.skipping(f"removed {key.source}", gone(key.source, table.source))
+        for key, table in tables.edges.items()
+    }
+    nodes = {}
+    for name, table in tables.nodes.items():
+        if (kept := ~gone(name, table.ids)).any():
+            nodes[name] = replace(
+                table, ids=table.ids.filter(kept), columns=Sheet.of(table.columns).take(np.flatnonzero(kept))
+            )
+    return Tables(edges, nodes, tables.layouts)
 
 
 def only_new(tables: Tables, graph: Graph, *, same_time: bool = True) -> Tables:

@@ -11,8 +11,8 @@ from hopsage.errors import HopsageError
 from hopsage.features.merging import written_over
 from hopsage.features.schema import FeatureSchema
 from hopsage.growth import appended
-from hopsage.models.assembly import completed, edges_of, kinds_among, times_in
-from hopsage.models.folding import with_room
+from hopsage.models.assembly import completed, dated, edges_of, kinds_among, times_in
+from hopsage.models.folding import latest_of, with_room
 from hopsage.models.graph import Graph
 from hopsage.models.nodes import Nodes
 from hopsage.models.pretrained import with_embedded
@@ -22,7 +22,7 @@ from hopsage.models.schemas import GraphSchema
 from hopsage.models.sources import Tables
 from hopsage.sampling.events import Events
 from hopsage.settings import Settings
-from hopsage.tables.columns import listed, match_column
+from hopsage.tables.columns import find_role, listed, match_column
 from hopsage.tables.edges import EdgeTable
 from hopsage.tables.layout import Layout, flag
 from hopsage.tables.nodes import NodeTable
@@ -57,25 +57,33 @@ def extended(graph: Graph, tables: Tables, schema: GraphSchema, settings: Settin
         layout = tables.layouts.get(name, Layout())
         nodes[name], places, moves, told = _with_table(nodes[name], table, schema.nodes[name], layout, settings)
         moved[name], written[name], notes = places[moves], (places, table.columns.column_names), notes + told
+        _refuse_stranding(graph, nodes[name], moved[name])
 
     ends = {}
     for key, given in tables.edges.items():
         edge_table = _usable(given, nodes[key.source], nodes[key.target], graph, events)
         nodes[key.source], source = nodes[key.source].including(edge_table.source)
         nodes[key.target], target = nodes[key.target].including(edge_table.target)
-        ends[key] = edge_table, source, target
+        ends[key], known = (edge_table, source, target), graph.relations[graph.keys.index(key)].sheet.names
         notes += [
             f"Added {len(edge_table):,} {'edges' if events is None else 'interactions'}",
             *describe_skipped(edge_table.skipped),
         ]
+        columns = [] if given.columns is None else given.columns.column_names
+        if absent := [name for name in known if name in schema.edges[key].kinds and not match_column(columns, name)]:
+            notes.append(f"  the new edges have no {listed(absent)}")
 
     for name, own in nodes.items():
+        if own.ids.values.type != graph.nodes[name].ids.values.type and len(graph.nodes[name]):
+            notes.append(f"  some new {name} ids are not whole numbers, so all of them are text from now on")
         moved[name] = np.union1d(moved[name], np.arange(len(graph.nodes[name]), len(own)))
     before = with_room(graph, {name: len(own) for name, own in nodes.items()})
     graph = replace(before, nodes={name: replace(own, start=before.nodes[name].start) for name, own in nodes.items()})
+    stamps = (own.times[written[name][0]] for name, own in nodes.items() if name in written and own.times is not None)
+    graph = replace(graph, latest=latest_of(graph.latest or 0, *stamps))
     for key, (edge_table, source, target) in ends.items():
         rows = source + graph.nodes[key.source].start, target + graph.nodes[key.target].start
-        graph = _with_edges(graph, key, edge_table, *rows, schema.edges[key], events)
+        graph = _with_edges(graph, key, edge_table, *rows, schema, events)
     new = np.arange(len(before.edges), len(graph.edges))
     graph = replace(graph, adjacency=graph.adjacency.changed(graph.edges, new, _NONE)) if len(new) else graph
     return Change(before, graph, np.union1d(graph.edges.source[new], graph.edges.target[new]), moved, written, notes)
@@ -102,21 +110,27 @@ def _with_table(
 ) -> tuple[Nodes, Ints, Mask, list[str]]:
     """The nodes afterwards, the table's places, which of those have moved, and what to tell the user."""
     new = before.find(table.ids) < 0
-    (nodes, places), (given, notes) = (
-        before.including(table.ids),
-        with_embedded(table.columns, table.folder, schema.embedded, settings),
+    nodes, places = before.including(table.ids)
+    given, notes = with_embedded(table.columns, table.folder, schema.embedded, settings)
+    dating = (
+        None
+        if nodes.times is None
+        else find_role(given.column_names, "time", layout.lenient("time").expecting(time=nodes.time_column))
     )
-    columns, moved, unused = _merged(nodes.sheet.take(places), given, schema)
+    columns, moved, unused = _merged(nodes.sheet.take(places), given.drop_columns([dating] if dating else []), schema)
     if schema.kinds and unused and unused == given.column_names:
         raise HopsageError(
-            f"These {nodes.name}s have {listed(unused)}, and the model's features are {listed([*schema.kinds])}."
+            f"These {nodes.name}s have {listed(unused)}, and the model's features are {listed([*schema.kinds])}. "
+            "Labels are learned by partial_fit (train --from)."
         )
     nodes = replace(nodes, sheet=nodes.sheet.written(places, columns))
-    if nodes.times is not None and (name := match_column(given.column_names, nodes.time_column or "")):
-        moved |= (retimed := (times := times_in(given, name, layout)) != nodes.times[places])
+    if nodes.times is not None and dating:
+        moved |= (retimed := (times := times_in(given, dating, layout)) != nodes.times[places])
         stored = nodes.times.copy() if (retimed & (places < len(before))).any() else nodes.times
-        stored[places] = times  # the places of new nodes are these nodes' own
+        stored[places] = times  # in place only for new nodes, whose places no older graph has
         nodes = replace(nodes, times=stored)
+    elif nodes.times is not None and new.any():
+        notes.append(f"  the new {nodes.name}s have no {nodes.time_column!r}, so they are judged from the whole graph")
 
     absent = [name for name in schema.kinds if not match_column(given.column_names, name)]
     counts = (
@@ -128,6 +142,26 @@ def _with_table(
     if new.any() and (absent or not schema.kinds):
         notes.append(f"  the new {nodes.name}s have no {listed(absent) or 'features, since training had none'}")
     return nodes, places, moved | new, notes
+
+
+def _refuse_stranding(graph: Graph, nodes: Nodes, moved: Ints) -> None:
+    """The edges that came with a node would be in its future if its time became earlier."""
+    before, times = graph.nodes[nodes.name], graph.edges.time
+    if nodes.times is None or before.times is None or times is None:
+        return
+    moved = moved[moved < len(before)]
+    earlier = moved[nodes.times[moved] < before.times[moved]]
+    offsets, _, rows = graph.adjacency.read(before.start + earlier)
+    owners, untimed = (
+        np.repeat(earlier, np.diff(offsets)),
+        np.array(["time" not in one.roles for one in graph.relations]),
+    )
+    together = untimed[graph.edges.kinds_at(rows)] | (times[rows] == before.times[owners])
+    if len(lost := owners[together & (times[rows] > nodes.times[owners])]):
+        raise HopsageError(
+            f"The edges of {nodes.name} {nodes.ids.values[lost[0]].as_py()!r} came with it, and "
+            "would be later than this time. Remove it, and add it again together with its edges."
+        )
 
 
 def _merged(stored: pa.Table, given: pa.Table, schema: FeatureSchema) -> tuple[pa.Table, Mask, list[str]]:
@@ -154,8 +188,9 @@ def _usable(table: EdgeTable, source: Nodes, target: Nodes, graph: Graph, events
     """A removed user may start afresh. Any other removed node comes back only through a table of nodes."""
     for nodes, ids in (source, "source"), (target, "target"):
         if nodes.alive is not None and (events is None or nodes is target):
-            places = nodes.find(getattr(table, ids), removed=True)
-            table = table.skipping(f"removed {nodes.name}", (places >= 0) & ~nodes.alive[places])
+            table = table.skipping(
+                f"removed {nodes.name}", nodes.are_removed(nodes.find(getattr(table, ids), removed=True))
+            )
     if events is None or not graph.events:
         return table
     if table.events is None:
@@ -170,7 +205,7 @@ def _usable(table: EdgeTable, source: Nodes, target: Nodes, graph: Graph, events
 
 
 def _with_edges(
-    graph: Graph, key: Key, table: EdgeTable, source: Ints, target: Ints, schema: FeatureSchema, events: Events | None
+    graph: Graph, key: Key, table: EdgeTable, source: Ints, target: Ints, schema: GraphSchema, events: Events | None
 ) -> Graph:
     """In the edge rows and the relation's columns, but not yet in the lists."""
     kind, wanted = graph.keys.index(key), list(graph.edges.columns)
@@ -178,16 +213,18 @@ def _with_edges(
     if events is not None and edges.weight is None:
         edges = replace(edges, weight=np.full(len(edges), events.unit, np.float32))
     assert graph.latest is not None
-    first, ends = relation.sheet.length, (graph.nodes[key.source], graph.nodes[key.target])
-    edges = completed(edges, wanted, kind, first, ends, graph.latest + 1)
+    if "time" in wanted:
+        settled = schema.counts[key.source], schema.counts[key.target]
+        edges = dated(edges, graph.nodes[key.source], graph.nodes[key.target], graph.latest + 1, settled)
+    edges = completed(edges, wanted, kind, first := relation.sheet.length)
     if events is not None and table.events is not None and graph.events:
         edges = _damped(graph, replace(edges, kind=kinds_among(table.events, graph.events)), events)
 
     sheet, places = replace(relation.sheet, length=first + len(edges)), np.arange(first, first + len(edges))
     if sheet.names and given.num_columns:
-        sheet = sheet.written(places, _merged(sheet.nulls(len(edges)), given, schema)[0])
+        sheet = sheet.written(places, _merged(sheet.nulls(len(edges)), given, schema.edges[key])[0])
     relations = (*graph.relations[:kind], replace(relation, sheet=sheet), *graph.relations[kind + 1 :])
-    latest = graph.latest if edges.time is None else int(edges.time.max(initial=graph.latest))
+    latest = latest_of(graph.latest, edges.time)
     return replace(
         graph, edges=graph.edges.followed_by(edges), relations=relations, latest=latest, added=graph.added + len(edges)
     )

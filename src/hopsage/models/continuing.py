@@ -14,7 +14,7 @@ from hopsage.models.anchoring import anchored
 from hopsage.models.fitting import Callback, identity_for, weights_of
 from hopsage.models.induction import network_of
 from hopsage.models.labels import Answers
-from hopsage.models.learning import classifier_extras, scope_of
+from hopsage.models.learning import scope_of
 from hopsage.models.schemas import GraphSchema
 from hopsage.models.teaching import profile_of
 from hopsage.models.trained import Trained
@@ -56,7 +56,10 @@ def continue_classifier(trained: Trained, answers: Answers, given: State, callba
     """`answers` are by the rows of the folded graph."""
     fresh = updating.refreshed(_continued(trained, partial(Classifying, labels=answers.labels), given, callback)[0])
     scores = fresh.outputs[answers.node_type][answers.labels.valid - fresh.graph.nodes[answers.node_type].start]
-    return replace(fresh, extras=classifier_extras(answers, scores))
+    alike = answers.labels.rare == trained.extras["positive"]  # a batch that was picked otherwise says nothing of rates
+    return (
+        replace(fresh, extras=trained.extras | {"calibration": answers.labels.calibration(scores)}) if alike else fresh
+    )
 
 
 def continue_embedder(trained: Trained, given: State, callback: Callback) -> Trained:
@@ -73,8 +76,12 @@ def continue_linker(trained: Trained, given: State, callback: Callback) -> Train
     return updating.refreshed(replace(fresh, extras=extras | {"tastes": [*map(task.taste, range(len(symmetric)))]}))
 
 
-def check_changeable(given: State) -> None:
-    Settings.of(**given)
+def keep_changeable(given: State, settings: Settings) -> None:
+    """Drop from `given` what the model has anyway, so that its own config file can serve again."""
+    checked = Settings.of(**given)
+    for name in given.keys() - _CHANGEABLE:
+        if getattr(checked, name) == getattr(settings, name):
+            del given[name]
     if fixed := given.keys() - _CHANGEABLE:
         raise HopsageError(f"Going on from a model keeps its {min(fixed)}. You may set: {', '.join(_CHANGEABLE)}.")
 

@@ -16,8 +16,6 @@ from hopsage.tables.columns import listed
 from hopsage.tables.edges import event_names
 from hopsage.tables.layout import flag
 
-EVENT_COLUMNS = ("event", "event_type", "event_name", "action")
-"""Where the kinds are looked for, if a setting speaks of them and no column is named."""
 _BUYING = re.compile(r"purchased?|buy|bought|order(ed)?|transaction|sale")
 _LIGHTEST, _HEAVIEST = 0.1, 0.5
 

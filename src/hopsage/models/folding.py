@@ -10,7 +10,7 @@ from hopsage.adjacency.lists import Adjacency
 from hopsage.arrays import Ints
 from hopsage.growth import roomy
 from hopsage.models.graph import Graph
-from hopsage.models.nodes import Nodes
+from hopsage.models.nodes import NOW, Nodes
 from hopsage.models.relations import Relation
 from hopsage.models.sheets import Sheet
 
@@ -43,7 +43,11 @@ def with_room(graph: Graph, sizes: dict[str, int]) -> Graph:
     graph = _laid_out(graph, {}, {name: size + size // 8 + 1024 for name, size in wanted.items()})
     edges, times = Edges(**{name: roomy(column) for name, column in graph.edges.columns.items()}), graph.edges.time
     nodes = {name: _roomy(own) for name, own in graph.nodes.items()}
-    return replace(graph, nodes=nodes, edges=edges, latest=0 if times is None else int(times.max(initial=0)))
+    return replace(graph, nodes=nodes, edges=edges, latest=latest_of(0, times, *(own.times for own in nodes.values())))
+
+
+def latest_of(so_far: int, *times: Ints | None) -> int:
+    return max([so_far, *(int(own.max(where=own != NOW, initial=so_far)) for own in times if own is not None)])
 
 
 def _roomy(nodes: Nodes) -> Nodes:
@@ -71,7 +75,8 @@ def _laid_out(graph: Graph, kept: dict[str, Ints], room: dict[str, int]) -> Grap
         edges, relations = _without_dead_columns(edges, relations)
     added = graph.added - int(np.count_nonzero(graph.dead >= len(graph.edges) - graph.added))
     adjacency = Adjacency.build(edges, start, graph.adjacency.directed)
-    return Graph(nodes, edges, adjacency, relations, graph.notes, graph.events, added=added)
+    tight = replace(graph, nodes=nodes, edges=edges, adjacency=adjacency, relations=relations)
+    return replace(tight, dead=graph.dead[:0].copy(), added=added, latest=None)
 
 
 def _without_dead_columns(edges: Edges, relations: tuple[Relation, ...]) -> tuple[Edges, tuple[Relation, ...]]:

@@ -50,12 +50,14 @@ class Graph:
     """What reading the tables found: the role of each column, and the rows that were skipped."""
     events: tuple[str, ...] = ()
     """The kinds of interactions."""
+    date_order: str | None = None
+    """As its tables were read."""
     dead: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     """Edge rows that have been removed, and that no list holds."""
     added: int = 0
     """How many of the last edge rows came after training."""
     latest: int | None = None
-    """The latest time of any edge. It is set once the graph has been given room to grow."""
+    """The latest time of any edge or node. It is set once the graph has been given room to grow."""
 
     @classmethod
     def from_tables(cls, edges: Any, nodes: Any = None, *, directed: bool = False, **layout: Any) -> Self:
@@ -65,7 +67,8 @@ class Graph:
         """
         how = Layout.of(**layout)
         tables = read_new(edges, nodes, how)
-        return cls._of(assemble(tables, _checked(directed), how.time_col is not None), directed)
+        graph = cls._of(assemble(tables, _checked(directed), how.time_col is not None), directed)
+        return replace(graph, date_order=how.date_order)
 
     @classmethod
     def from_arrays(
@@ -89,15 +92,8 @@ class Graph:
         notes = [f"{len(edges):,} edges", *describe_skipped({"weight of zero or less": len(source) - len(edges)})]
         if not _checked(directed) and (again := mirrored(edges)) is not None:
             edges, notes = edges.take(~again), [*notes, "  each is listed from both ends, and counts once"]
-        return cls._of(
-            Assembly(
-                {"node": members},
-                (Relation(PLAIN, sheet=Sheet.of(no_columns(len(edges)))),),
-                edges,
-                [*notes, f"{len(members):,} nodes"],
-            ),
-            directed,
-        )
+        relation = Relation(PLAIN, sheet=Sheet.of(no_columns(len(edges))))
+        return cls._of(Assembly({"node": members}, (relation,), edges, [*notes, f"{len(members):,} nodes"]), directed)
 
     @classmethod
     def from_scipy(cls, matrix: Any, features: Any = None, *, directed: bool = False) -> Self:
@@ -143,7 +139,7 @@ class Graph:
         parts, events = assemble_interactions(
             table, catalogue, None if users is None else read_nodes(users, how, "user")
         )
-        return replace(cls._of(parts), events=events)
+        return replace(cls._of(parts), events=events, date_order=how.date_order)
 
     @classmethod
     def from_items(cls, items: Table, **layout: Any) -> Self:
@@ -276,6 +272,7 @@ class Graph:
             "adjacency": self.adjacency.state(),
             "relations": [relation.state() for relation in self.relations],
             "events": self.events,
+            "date_order": self.date_order,
             "added": self.added,
         }
 
@@ -284,7 +281,15 @@ class Graph:
         nodes = {saved["name"]: Nodes.from_state(saved) for saved in state["nodes"]}
         edges, adjacency = Edges(**state["edges"]), Adjacency.from_state(state["adjacency"])
         relations = tuple(map(Relation.from_state, state["relations"]))
-        return cls(nodes, edges, adjacency, relations, events=tuple(state["events"]), added=state["added"])
+        return cls(
+            nodes,
+            edges,
+            adjacency,
+            relations,
+            events=tuple(state["events"]),
+            date_order=state.get("date_order"),
+            added=state["added"],
+        )
 
 
 def _checked(directed: bool) -> bool:

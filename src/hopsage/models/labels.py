@@ -20,7 +20,7 @@ from hopsage.models.graph import Graph
 from hopsage.models.nodes import NOW, Nodes
 from hopsage.models.splits import held_out
 from hopsage.ranking.labels import Labels
-from hopsage.sampling.keys import generator
+from hopsage.sampling.keys import subkey
 from hopsage.tables.cells import decoded, is_text
 from hopsage.tables.columns import listed, match_column
 from hopsage.tables.formats.frames import read_frame
@@ -80,9 +80,9 @@ def read_answers(
     test_rows = np.flatnonzero(test & labelled)
     rare = Labels(answers, len(classes), train_rows, valid_rows).rare is not None
     if testing and not len(test_rows):
-        train_rows, test_rows = held_out(nodes, answers, train_rows, True, generator(seed, "test"))
+        train_rows, test_rows = held_out(nodes, answers, train_rows, True, subkey(seed, "test"))
     if not len(valid_rows):
-        train_rows, valid_rows = held_out(nodes, answers, train_rows, rare, generator(seed, "split"))
+        train_rows, valid_rows = held_out(nodes, answers, train_rows, rare, subkey(seed, "split"))
     until = None
     if (times := nodes.times) is not None:
         until = int(times[train_rows].max(where=times[train_rows] != NOW, initial=times.min()))
@@ -99,8 +99,16 @@ def moved_to(answers: Answers, given: Graph, graph: Graph, classes: pa.Array, se
             f"These labels differ from the model's: {listed([*map(str, classes.to_pylist())])}. Train a new model."
         )
     moved = np.full((len(graph.adjacency), len(classes)) if several else len(graph.adjacency), -1, labels.answers.dtype)
-    train, valid = (ours.rows(theirs.ids_of(rows)) for rows in (labels.train, labels.valid))
-    rows, found = np.r_[train, valid], labels.answers[np.r_[labels.train, labels.valid]]
+    before = np.r_[labels.train, labels.valid]
+    rows, trains = ours.rows_at(ours.find(theirs.ids_of(before))), np.arange(len(before)) < len(labels.train)
+    train, valid, found, rows = (
+        rows[(rows >= 0) & trains],
+        rows[(rows >= 0) & ~trains],
+        labels.answers[before[rows >= 0]],
+        rows[rows >= 0],
+    )
+    if not len(train):
+        raise HopsageError("Every labelled node has been removed from the model.")
     moved[(rows[:, None], numbers) if several else rows] = found if several else numbers[found]
     return replace(answers, labels=Labels(moved, len(classes), train, valid), classes=classes)
 

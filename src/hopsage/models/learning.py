@@ -32,6 +32,10 @@ def learn_labels(graph: Graph, answers: Answers, recipes: list[Settings], callba
         extras = classifier_extras(answers, scores := scores[valid - graph.nodes[answers.node_type].start])
         if not len(valid):
             return Conclusion(extras, TOO_SMALL)
+        if labels.rare is not None and labels.measure == "accuracy":
+            rare = answers.classes[labels.rare].as_py()
+            warning = f"Warning: no validation node has the label {rare!r}, so the model is unchecked. Give a split."
+            return Conclusion(extras, TOO_SMALL, [warning])
         ours, theirs = (
             labels.quality(one, valid) for one in (probabilities(scores, labels.several), vote(graph, answers, valid))
         )

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.models import updating
-from hopsage.models.carrying import only_new
+from hopsage.models.carrying import only_new, without_removed
 from hopsage.models.graph import Graph
 from hopsage.models.nodes import Unknown
 from hopsage.models.sources import Tables
@@ -20,7 +20,7 @@ from hopsage.settings import Settings
 from hopsage.storage.folder import Position
 
 writing = threading.RLock()
-"""Changes take turns. Readers never wait: each works from the state that it found, which a change replaces whole."""
+"""Changes take turns. Readers never wait: each keeps the graph that it found, though a vector may move."""
 
 
 class Model:
@@ -91,13 +91,13 @@ class Model:
 
     def _continue(self, tables: Tables, options: dict[str, Any], train: Callable[[Trained], Trained]) -> Self:
         """It works on a copy, so that the model stays as it was unless the training succeeds."""
-        from hopsage.models.continuing import check_changeable
+        from hopsage.models.continuing import keep_changeable
 
         def longer(trained: Trained) -> tuple[Trained, list[str]]:
-            fresh, notes = updating.updated(trained.copied(), only_new(tables, trained.graph))
+            fresh, notes = updating.updated(trained.copied(), only_new(without_removed(tables, trained), trained.graph))
             return (fresh := train(fresh)), [*notes, fresh.report[-1]]
 
-        check_changeable(options)
+        keep_changeable(options, self.settings)
         self._change(longer, options.get("verbose")).trained_further = True
         return self
 

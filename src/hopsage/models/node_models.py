@@ -1,12 +1,12 @@
 """What the models of a graph of nodes share, and the one that only embeds."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
 
+from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.models import updating
 from hopsage.models.carrying import tables_of
@@ -83,7 +83,10 @@ class NodeModel(Model):
         tables = self._tables(edges, nodes, layout)
         with writing:
             self._trained = trained = updating.with_room_to_grow(self.trained)
-            return Scene(trained, updating.overlay(trained, tables).graph)
+            change = updating.overlay(trained, tables)
+        if self.settings.verbose:
+            say(*(note for note in change.notes if note.startswith("  the new")))
+        return Scene(trained, change.graph)
 
     def vector_tables(
         self, scene: Scene, ids: Any, node_type: str | None, since: int | None, unknown: Unknown
@@ -114,16 +117,14 @@ class NodeModel(Model):
     def _tables(self, edges: Any, nodes: Any, layout: dict[str, Any]) -> Tables:
         if nodes is not None and not isinstance(nodes, dict):
             nodes = {self.asked_of(self.graph, None).name: nodes}
-        return read_more(edges, nodes, Layout.of(**layout), self.graph.nodes, self.graph.relations)
+        return read_more(edges, nodes, Layout.of(**layout), self.graph)
 
     def _tables_of(self, graph: Graph | None) -> Tables:
         if graph is None:
             return Tables({}, {}, {})
-        tables, own = tables_of(suited(graph, self.trained)), self.graph.nodes
-        for name, table in tables.nodes.items():
-            kept = [column for column in table.columns.column_names if match_column(own[name].sheet.names, column)]
-            tables.nodes[name] = replace(table, columns=table.columns.select(kept))
-        return tables
+        if bool(plain(graph).subjects.graph_column) != bool(many := self.graph.subjects.graph_column):
+            raise HopsageError(f"The model has {'many graphs' if many else 'one graph'}. Build this one likewise.")
+        return tables_of(suited(graph, self.trained), self.graph)
 
     def _has_time(self, nodes: Nodes) -> bool:
         return nodes.times is not None and not match_column(self._first.ignore, nodes.time_column or "")

@@ -1,7 +1,6 @@
 """The nodes of one type, and how they come from the user's tables."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, Self, TypeAlias
 
@@ -16,7 +15,6 @@ from hopsage.growth import appended, written
 from hopsage.models.sheets import Sheet, no_columns
 from hopsage.sampling.block import Bags
 from hopsage.tables import groups
-from hopsage.tables.id_text import as_whole
 from hopsage.tables.ids import Ids, as_column, as_sequence
 from hopsage.tables.nodes import NodeTable
 
@@ -40,6 +38,8 @@ class Nodes:
     """Where relative paths in the columns start from. It is not saved."""
     graph_column: str | None = None
     """Set when there are many graphs. Each id then holds its graph too."""
+    whole: tuple[bool, ...] = (False, False)
+    """With many graphs: whether all their names are whole numbers, and whether all the ids are."""
     time_column: str | None = None
     times: Ints | None = None
     alive: Mask | None = None
@@ -84,7 +84,7 @@ class Nodes:
         """Each id's place among these nodes, or -1. With many graphs, an id is a pair (graph, id)."""
         ids = as_sequence(ids)
         places = self.ids.find(groups.from_pairs(ids) if self.graph_column and not _is_arrow(ids) else ids)
-        return places if removed or self.alive is None else np.where(self.alive[places], places, -1)
+        return places if removed else np.where(self.are_removed(places), -1, places)
 
     def places(self, ids: Any, unknown: Unknown = "error", *, removed: bool = False) -> Ints:
         """The same, for a user's question: -1 is for an id that is skipped."""
@@ -109,6 +109,14 @@ class Nodes:
         """A place of -1, an unknown node, stays -1."""
         return np.where(places < 0, -1, self.start + places)
 
+    def are_removed(self, places: Ints) -> Mask:
+        """A place of -1 is not."""
+        return (
+            np.zeros(len(places), np.bool_)
+            if self.alive is None or not len(self)
+            else (places >= 0) & ~self.alive[places]
+        )
+
     def living(self, places: Ints) -> Ints:
         return places if self.alive is None else places[self.alive[places]]
 
@@ -122,12 +130,13 @@ class Nodes:
         """The columns that name some rows in a result."""
         if self.graph_column is None:
             return {name: self.ids_of(rows)}
-        return dict(zip((self.graph_column, name), (part.take(rows - self.start) for part in self._parts), strict=True))
+        parts = zip((self.graph_column, name), groups.apart(self.ids_of(rows)), self.whole, strict=True)
+        return {column: part.cast(pa.int64()) if whole else part for column, part, whole in parts}
 
     @property
     def graph_names(self) -> pa.Array:
         """Each node's graph, if there are many."""
-        return self._parts[0]
+        return groups.apart(self.ids.values)[0]
 
     def including(self, ids: Any) -> tuple[Self, Ints]:
         """With any of `ids` that are new or were removed, and the place of each."""
@@ -138,7 +147,8 @@ class Nodes:
             alive = written(alive.copy(), len(alive), places, True)
         times = None if self.times is None else appended(self.times, np.full(more, NOW))
         sheet = replace(self.sheet, length=len(grown)) if more else self.sheet
-        return replace(self, ids=grown, sheet=sheet, times=times, alive=alive), places
+        whole = groups.are_whole(grown.values[len(self) :], self.whole) if self.graph_column else self.whole
+        return replace(self, ids=grown, sheet=sheet, whole=whole, times=times, alive=alive), places
 
     def without(self, places: Ints) -> Self:
         alive = np.ones(len(self), np.bool_) if self.alive is None else self.alive.copy()
@@ -155,17 +165,13 @@ class Nodes:
         )
 
     def state(self) -> State:
-        own = ("name", "start", "columns", "id_column", "graph_column", "time_column", "times", "alive")
+        own = ("name", "start", "columns", "id_column", "graph_column", "whole", "time_column", "times", "alive")
         return {name: getattr(self, name) for name in own} | self.ids.state()
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         ids, plain = Ids.from_state(state), {name: state[name] for name in state.keys() - {"ids", "columns"}}
         return cls(ids=ids, sheet=Sheet.of(state["columns"], len(ids)), **plain)
-
-    @cached_property
-    def _parts(self) -> list[pa.Array]:
-        return [part if (whole := as_whole(part)) is None else whole for part in groups.apart(self.ids.values)]
 
 
 def checked_unknown(unknown: Unknown) -> Unknown:

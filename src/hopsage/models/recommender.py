@@ -9,20 +9,17 @@ from hopsage.errors import HopsageError
 from hopsage.models import updating
 from hopsage.models.catalogue import Catalogue
 from hopsage.models.content_only import from_content
-from hopsage.models.events import EVENT_COLUMNS, speaks_of_events
+from hopsage.models.events import speaks_of_events
 from hopsage.models.graph import Graph
 from hopsage.models.model import Model
 from hopsage.models.nodes import Unknown
-from hopsage.models.relations import INTERACTION
 from hopsage.models.requests import ListOptions
 from hopsage.models.results import to_frame
-from hopsage.models.sources import Tables
+from hopsage.models.sources import EVENT_COLUMNS, Tables, read_more_of_shop
 from hopsage.presets import Job, recipes
 from hopsage.settings import Settings
 from hopsage.storage.prepared import is_prepared
-from hopsage.tables.edges import read_interactions
 from hopsage.tables.layout import Layout, take_layout
-from hopsage.tables.nodes import read_nodes
 from hopsage.tables.read import Table
 
 if TYPE_CHECKING:
@@ -63,6 +60,10 @@ class Recommender(Model):
         if interactions is None and (items is None or users is not None):
             raise HopsageError("Give a table of interactions, a table of items, or both. Users need interactions.")
         if interactions is None:
+            if speaks_of_events(self._first):
+                raise HopsageError(
+                    "Kinds of events are learned from interactions. Give some, or leave those settings out."
+                )
             return self._fitted(from_content(Graph.from_items(items, **self._layout | layout), self._first))
         if is_prepared(interactions):
             interactions, layout = Graph.open(interactions), self._layout | layout
@@ -167,21 +168,9 @@ class Recommender(Model):
         return vars(self) | {"_catalogue": None}
 
     def _tables(self, interactions: Table, items: Table, users: Table, layout: dict[str, Any]) -> Tables:
-        """A column goes by the name that it had in training, unless the table has none such."""
-        if is_prepared(interactions):
-            raise HopsageError("A prepared graph serves only to train a new model. Give the tables themselves.")
-        graph, given = self.graph, {name: value for name, value in layout.items() if value is not None}
-        how = Layout.of(**{name: value for name, value in self._layout.items() if not name.endswith("_col")} | given)
-        how = replace(
-            how.expecting(**graph.relations[0].roles), possible={"event": EVENT_COLUMNS} if graph.events else {}
-        )
-        edges = {} if interactions is None else {INTERACTION: read_interactions(interactions, how)}
-        how, nodes = replace(how, likely={}).expecting(**{name: own.id_column for name, own in graph.nodes.items()}), {}
-        if items is not None:
-            nodes["item"] = read_nodes(items, how, "item")
-        if users is not None:
-            nodes["user"] = read_nodes(users, how, "user")
-        return Tables(edges, nodes, {})
+        usual = {name: value for name, value in self._layout.items() if not name.endswith("_col")}
+        given = {name: value for name, value in layout.items() if value is not None}
+        return read_more_of_shop(interactions, items, users, Layout.of(**usual | given), self.graph)
 
 
 def read_shop(

@@ -19,7 +19,10 @@ class Key(NamedTuple):
     @classmethod
     def of(cls, given: Any) -> Self:
         if not isinstance(given, tuple) or len(given) != 3 or not all(isinstance(part, str) and part for part in given):
-            raise HopsageError(f"Name each table of edges by (source type, relation, target type), not by {given!r}.")
+            raise HopsageError(
+                f"Name each table of edges by (source type, relation, target type), not by {given!r}. "
+                "In a config file, that is account.uses.device."
+            )
         return cls(*given)
 
 

@@ -1,19 +1,24 @@
 """Reading the tables of a graph: one of edges and one of nodes, or several of each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from hopsage.errors import HopsageError
-from hopsage.models.nodes import Nodes
-from hopsage.models.relations import PLAIN, Key, Relation, choose_relation
+from hopsage.errors import HopsageError, NoRows
+from hopsage.models.relations import INTERACTION, PLAIN, Key, choose_relation
 from hopsage.tables.columns import listed, match_column, name_key
-from hopsage.tables.edges import EdgeTable, read_edges
+from hopsage.tables.edges import EdgeTable, read_edges, read_interactions
 from hopsage.tables.layout import Layout, flag
-from hopsage.tables.nodes import NodeTable, read_nodes
+from hopsage.tables.nodes import Kind, NodeTable, read_nodes
 
+if TYPE_CHECKING:
+    from hopsage.models.graph import Graph
+
+EVENT_COLUMNS = ("event", "event_type", "event_name", "action")
+"""Where kinds of events are looked for, if they are wanted and no column is named."""
 _OPTIONAL = ("source", "target", "node", "time", "weight")
 
 
@@ -45,39 +50,70 @@ class _Source:
 
 
 def read_new(edges: Any, nodes: Any, layout: Layout) -> Tables:
-    if not isinstance(edges, Mapping):
-        if isinstance(nodes, Mapping):
-            raise HopsageError("With nodes by type, give the edges as {(source type, relation, target type): table}.")
-        return _read({PLAIN: _Source(edges, layout)}, {} if nodes is None else {"node": _Source(nodes, layout)}, {}, ())
-    if not edges or not isinstance(nodes := {} if nodes is None else nodes, Mapping):
-        raise HopsageError("With edges by relation, give at least one table of them, and the nodes as {type: table}.")
-    shared, keys = layout.lenient(*_OPTIONAL), [Key.of(key) for key in edges]
-    if strays := [name for name in nodes if not any(name in (key.source, key.target) for key in keys)]:
-        raise HopsageError(
-            f"No relation has the type {strays[0]!r} at either end. The relations are: {listed([*map(str, keys)])}."
+    if isinstance(edges, Mapping):
+        shared, edges, nodes = (
+            layout.lenient(*_OPTIONAL),
+            {Key.of(key): table for key, table in edges.items()},
+            {} if nodes is None else nodes,
         )
-    sources = {key: _Source.of(edges[key], shared) for key in keys}
-    tables = _read(sources, {name: _Source.of(table, shared) for name, table in nodes.items()}, {}, ())
-    used = [name for table in tables.edges.values() for name in table.roles.values()]
-    used += [name for table in tables.nodes.values() for name in (table.id_column, *table.columns.column_names)]
-    for role, (name,) in shared.likely.items():
-        if not match_column(used, name):
-            raise HopsageError(f"No table has the column {name!r}. Check {flag(f'{role}_col')}.")
+        if not edges or not isinstance(nodes, Mapping):
+            raise HopsageError(
+                "With edges by relation, give at least one table of them, and the nodes as {type: table}."
+            )
+        if strays := [name for name in nodes if not any(name in (key.source, key.target) for key in edges)]:
+            raise HopsageError(
+                f"No relation has the type {strays[0]!r} at either end. They are: {listed([*map(str, edges)])}."
+            )
+    elif isinstance(nodes, Mapping):
+        raise HopsageError("With nodes by type, give the edges as {(source type, relation, target type): table}.")
+    else:
+        shared, edges, nodes = (
+            layout if nodes is None else layout.lenient("time"),
+            {PLAIN: edges},
+            {} if nodes is None else {"node": nodes},
+        )
+    return _read(edges, nodes, shared, None)
+
+
+def read_more(edges: Any, nodes: Any, layout: Layout, graph: "Graph") -> Tables:
+    """Tables for a graph that exists. A relation may go by its name, and the only type or relation by none."""
+    by_key = {choose_relation(graph.keys, key): table for key, table in _by_name(edges).items()}
+    by_type = {choose_type(list(graph.nodes), name): table for name, table in _by_name(nodes).items()}
+    layout = replace(_like(layout, graph), graph_col=layout.graph_col or graph.subjects.graph_column)
+    return _read(by_key, by_type, layout.lenient(*_OPTIONAL if graph.typed else ["time"]), graph)
+
+
+def read_more_of_shop(interactions: Any, items: Any, users: Any, layout: Layout, graph: "Graph") -> Tables:
+    """A column goes by the name that it had in training, unless the table has none such."""
+    layout, tables = _like(layout, graph), Tables({}, {}, {})
+    if interactions is not None:
+        own = replace(
+            layout.expecting(**graph.relations[0].roles), possible={"event": EVENT_COLUMNS} if graph.events else {}
+        )
+        with suppress(NoRows):
+            tables.edges[INTERACTION] = read_interactions(interactions, own)
+    kinds: dict[Kind, Any] = {"item": items, "user": users}
+    for kind, table in kinds.items():
+        if table is not None:
+            with suppress(NoRows):
+                tables.nodes[kind] = read_nodes(table, layout.expecting(**{kind: graph.nodes[kind].id_column}), kind)
     return tables
 
 
-def read_more(edges: Any, nodes: Any, layout: Layout, known: dict[str, Nodes], relations: Sequence[Relation]) -> Tables:
-    """Tables for a graph that exists. A relation may go by its name, and the only type or relation by none."""
-    keys, shared = [relation.key for relation in relations], layout.lenient(*_OPTIONAL)
-    by_key = {choose_relation(keys, key): table for key, table in _by_name(edges).items()}
-    by_type = {choose_type(list(known), name): table for name, table in _by_name(nodes).items()}
-    if graph_column := next(iter(known.values())).graph_column:
-        shared = replace(shared, graph_col=layout.graph_col or graph_column)
-    elif layout.graph_col:
-        raise HopsageError(f"The model has one graph, so it has no use for {flag('graph_col')}.")
-    shared = shared if len(keys) > 1 or len(known) > 1 else replace(layout, graph_col=shared.graph_col)
-    edge_sources = {key: _Source.of(table, shared) for key, table in by_key.items()}
-    return _read(edge_sources, {name: _Source.of(table, shared) for name, table in by_type.items()}, known, relations)
+def _like(layout: Layout, graph: "Graph") -> Layout:
+    """Read as the graph's own tables were. A column that is named in vain would be a silent surprise."""
+    edges, many = graph.edges, graph.subjects.graph_column
+    for role, held in (
+        ("time", edges.time is not None),
+        ("weight", edges.weight is not None),
+        ("event", graph.events),
+        ("graph", many),
+    ):
+        if getattr(layout, f"{role}_col") and not held:
+            raise HopsageError(
+                f"The model was trained with no {role} column, so it has no use for {flag(f'{role}_col')}."
+            )
+    return replace(layout, date_order=layout.date_order or graph.date_order).beside(edges.time)
 
 
 def choose_type(names: list[str], given: Any) -> str:
@@ -91,39 +127,43 @@ def _by_name(given: Any) -> Mapping[Any, Any]:
     return {} if given is None else given if isinstance(given, Mapping) else {None: given}
 
 
-def _read(
-    edges: dict[Key, _Source], nodes: dict[str, _Source], known: dict[str, Nodes], relations: Sequence[Relation]
-) -> Tables:
+def _read(edges: Mapping[Key, Any], nodes: Mapping[str, Any], shared: Layout, graph: "Graph | None") -> Tables:
     """A table may serve for nodes and for edges, as one of payments with a column of accounts does.
 
     Its columns then belong to the nodes, except for those that are the ends of edges.
     """
-    layouts = {
-        name: _for_type(source.layout, "node", name, known[name].id_column if known else None)
-        for name, source in nodes.items()
-    }
-    node_tables = {name: read_nodes(source.table, layouts[name], "node") for name, source in nodes.items()}
-    roles, edge_tables = {relation.key: relation.roles for relation in relations}, {}
-    for key, source in edges.items():
-        layout = source.layout.expecting(**roles.get(key, {}))
-        owners = [name for name in nodes if nodes[name].same_as(source)]
-        for role, name in ("source", key.source), ("target", key.target):
-            column = node_tables[name].id_column if name in node_tables else None
-            if key.source != key.target:
-                layout = _for_type(
-                    layout, role, name, column if name in owners or name_key(column or "id") != "id" else None
-                )
-            elif key != PLAIN:
-                layout = _for_type(layout, role, f"{'from' if role == 'source' else 'to'}_{name}", None)
-        edge_tables[key] = table = read_edges(source.table, layout, lambda _: not owners)  # noqa: B023
-        for name in owners:
-            own = node_tables[name]
-            ends = [end for end in (table.roles["source"], table.roles["target"]) if end in own.columns.column_names]
-            node_tables[name], edge_tables[key] = (
-                replace(own, columns=own.columns.drop_columns(ends)),
-                replace(table, unused=[]),
-            )
-    return Tables(edge_tables, node_tables, layouts)
+    tables, sources = Tables({}, {}, {}), {name: _Source.of(table, shared) for name, table in nodes.items()}
+    idle = [NoRows] if graph else []
+    for name, source in sources.items():
+        tables.layouts[name] = _for_type(source.layout, "node", name, graph.nodes[name].id_column if graph else None)
+        with suppress(*idle):
+            tables.nodes[name] = read_nodes(source.table, tables.layouts[name], "node")
+    for key, source in ((key, _Source.of(table, shared)) for key, table in edges.items()):
+        owners = [name for name in tables.nodes if sources[name].same_as(source)]
+        layout = source.layout.expecting(**graph.relations[graph.keys.index(key)].roles if graph else {})
+        with suppress(*idle):
+            table = read_edges(source.table, _for_ends(layout, key, tables.nodes, owners), not owners)
+            tables.edges[key] = replace(table, unused=[]) if owners else table
+            for name, own in ((name, tables.nodes[name]) for name in owners):
+                ends = {table.roles["source"], table.roles["target"]} & {*own.columns.column_names}
+                tables.nodes[name] = replace(own, columns=own.columns.drop_columns([*ends]))
+
+    used = [name for table in tables.edges.values() for name in table.roles.values()]
+    used += [name for table in tables.nodes.values() for name in (table.id_column, *table.columns.column_names)]
+    for role, (name,) in shared.likely.items():
+        if used and not match_column(used, name):
+            raise HopsageError(f"No table has the column {name!r}. Check {flag(f'{role}_col')}.")
+    return tables
+
+
+def _for_ends(layout: Layout, key: Key, nodes: dict[str, NodeTable], owners: list[str]) -> Layout:
+    for role, name, side in ("source", key.source, "from"), ("target", key.target, "to"):
+        column = nodes[name].id_column if name in nodes else "id"
+        if key.source != key.target:
+            layout = _for_type(layout, role, name, column if name in owners or name_key(column) != "id" else None)
+        elif key != PLAIN:
+            layout = _for_type(layout, role, f"{side}_{name}", None)
+    return layout
 
 
 def _for_type(layout: Layout, role: str, node_type: str, column: str | None) -> Layout:

@@ -71,7 +71,7 @@ class Labels:
         prior = np.array([-np.log(self.thinned(self.train, np.random.default_rng(0))[1]), 1])
         odds = valid_scores[:, self.positive] - valid_scores[:, 1 - self.positive]
         found, positive = np.stack([np.ones_like(odds), odds], 1), self.answers[self.valid] == self.positive
-        return fit_logistic(found, positive, prior, np.array([0.5, 5]))
+        return fit_logistic(found, positive, prior, np.array([0.5, 5])) if positive.any() else prior
 
     def neighbor_vote(self, near: Bags) -> Floats:
         """The baseline: each class's share among the training nodes near a row, and one vote for all of them."""

@@ -96,9 +96,10 @@ def finished(
 ) -> tuple[Floats, Floats | None]:
     """The vectors and the taste to serve with, from the network's."""
     after = convolved(own, adjacency, content, settings)
-    if taste is None or after is own:
-        return after, taste
-    return after, adjusted_taste(taste, own, after, adjacency.degrees(np.arange(len(own))))
+    degrees = adjacency.degrees(np.arange(len(own)))
+    return after, taste if taste is None or after is own or not degrees.any() else adjusted_taste(
+        taste, own, after, degrees
+    )
 
 
 def adjusted_taste(taste: Floats, before: Floats, after: Floats, degrees: Ints) -> Floats:

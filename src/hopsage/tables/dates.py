@@ -48,20 +48,20 @@ def all_dates(text: pa.ChunkedArray) -> bool:
     return bool(_parsed(cells).null_count == cells.null_count)
 
 
-def from_numbers(numbers: NDArray[np.float64], dated: bool) -> NDArray[np.datetime64]:
-    """One unit serves the column, so numbers that are only an order keep it. `dated` says that they are more."""
+def from_numbers(numbers: NDArray[np.float64], dated: bool | None) -> NDArray[np.datetime64]:
+    """One unit serves the column, so numbers that are only an order keep it. `dated` says if they are more, or not."""
     low, high, whole = np.inf, -np.inf, True
     for piece in pieces(numbers):
         known = piece[np.isfinite(piece)]
         low, high = known.min(initial=low), known.max(initial=high)
         whole = whole and np.array_equal(known, np.rint(known))
-    if 19000101 <= low <= high <= 21001231:
+    if dated is not False and 19000101 <= low <= high <= 21001231:
         with suppress(pa.ArrowInvalid):
             return piecewise(numbers, _from_digits, "datetime64[us]")
     start, per_unit = 0, 1e6  # seconds, then milliseconds and so on: the first that ends before the year 5000
     while max(-low, high) * per_unit > 1e17:
         per_unit /= 1000
-    if _DAY_NUMBERS[0] <= low <= high <= _DAY_NUMBERS[1] and (dated or not whole):
+    if _DAY_NUMBERS[0] <= low <= high <= _DAY_NUMBERS[1] and (not whole if dated is None else dated):
         start, per_unit = _DAY_OF_1970, 86_400e6
 
     def counted(piece: NDArray[np.float64]) -> NDArray[np.datetime64]:

@@ -72,9 +72,9 @@ def read_interactions(source: Table, layout: Layout) -> EdgeTable:
     return _read(source, layout, "interactions", _INTERACTION, lambda _: False)
 
 
-def read_edges(source: Table, layout: Layout, kept: Wanted = lambda _: True) -> EdgeTable:
-    """`kept` chooses among the columns that have no role."""
-    return _read(_named_ends(source), layout, "edges", _EDGE, kept)
+def read_edges(source: Table, layout: Layout, others: bool = True) -> EdgeTable:
+    """Without `others`, the columns that have no role are left unread."""
+    return _read(_named_ends(source), layout, "edges", _EDGE, lambda _: others)
 
 
 def read_pairs(source: Table, layout: Layout) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
@@ -202,7 +202,9 @@ def _weights(table: pa.Table, name: str, tally: Tally, layout: Layout) -> Floats
 
 
 def _times(table: pa.Table, name: str, tally: Tally, layout: Layout) -> tuple[Ints, Mask] | tuple[None, None]:
-    micros = tally.kept_values(as_times(tally.blanked(table[name]), name, layout.date_order).view(np.int64))
+    micros = tally.kept_values(
+        as_times(tally.blanked(table[name]), name, layout.date_order, layout.counted).view(np.int64)
+    )
     blank = np.isnat(micros.view("datetime64[us]"))
     if blank.all():
         return None, None

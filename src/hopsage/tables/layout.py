@@ -44,6 +44,8 @@ class Layout:
     """By role, names that come before the usual spellings, such as those that a model was trained with."""
     possible: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """By role, names that come after them."""
+    counted: bool = False
+    """Whether times are known to count from some start, so that 20240403 is no date."""
 
     @classmethod
     def options(cls) -> dict[str, str]:
@@ -54,6 +56,10 @@ class Layout:
         """With one more likely name for some roles."""
         more = {role: (*self.likely.get(role, ()), name) for role, name in names.items() if name}
         return replace(self, likely={**self.likely, **more})
+
+    def beside(self, times: Any) -> Self:
+        """For a table whose times must compare with these. Those that fall before 1973 were never dates."""
+        return replace(self, counted=times is not None and len(times) > 0 and bool(abs(times[-1]) < 1e14))
 
     def of_kind(self, kind: str) -> Self:
         """For a table of items or nodes, whose columns may have names of their own."""

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hopsage import spill
-from hopsage.errors import HopsageError
+from hopsage.errors import HopsageError, NoRows
 from hopsage.tables.cells import decoded
 from hopsage.tables.formats.files import read_path
 from hopsage.tables.formats.frames import read_frame
@@ -46,7 +46,7 @@ def read_batches(source: Table, layout: Layout, wanted: Wanted) -> Iterator[pa.T
         batches = pieces(with_clean_names(read_frame(source, wanted)).replace_schema_metadata())
     for batch in batches:
         if not batch.columns:
-            raise HopsageError(f"The table {_label(source, 'given')} is empty.")
+            raise NoRows(f"The table {_label(source, 'given')} is empty.")
         yield pa.table(list(map(decoded, batch.columns)), batch.column_names, metadata=batch.schema.metadata)
 
 
@@ -66,7 +66,8 @@ def blaming(source: Table, content: str) -> Iterator[None]:
     try:
         yield
     except HopsageError as error:
-        raise HopsageError(f"In {_label(source, f'the table of {content}')}: {error}") from None
+        kind = NoRows if isinstance(error, NoRows) else HopsageError
+        raise kind(f"In {_label(source, f'the table of {content}')}: {error}") from None
 
 
 def _label(source: Table, default: str) -> str:

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from hopsage import spill
 from hopsage.arrays import Array, Mask
-from hopsage.errors import HopsageError
+from hopsage.errors import HopsageError, NoRows
 from hopsage.tables.pieces import pieces, rewritten
 from hopsage.tables.totals import totals_row
 
@@ -31,7 +31,11 @@ class Tally:
     def require_rows(self) -> None:
         if not self.kept.any():
             reasons = "; ".join(f"{reason}: {count:,}" for reason, count in self.skipped.items())
-            raise HopsageError(f"No row can be used ({reasons})." if reasons else "The table is empty: it has no rows.")
+            raise (
+                HopsageError(f"No row can be used ({reasons}).")
+                if reasons
+                else NoRows("The table is empty: it has no rows.")
+            )
 
     def kept_of(self, table: pa.Table) -> pa.Table:
         if not self.skipped:

@@ -23,10 +23,13 @@ def as_numbers(column: pa.ChunkedArray, name: str, decimal: str | None = None) -
     return piecewise(numbers, lambda piece: _cast(piece, pa.float64(), name, "numbers"), np.float64)
 
 
-def as_times(column: pa.ChunkedArray, name: str, order: str | None = None) -> NDArray[np.datetime64]:
-    """The column's times in microseconds, UTC, with NaT where one is missing."""
+def as_times(
+    column: pa.ChunkedArray, name: str, order: str | None = None, counted: bool = False
+) -> NDArray[np.datetime64]:
+    """The column's times in microseconds, UTC, with NaT where one is missing. `counted` numbers are never dates."""
     if _counts(column := decoded(column)):
-        return from_numbers(as_numbers(column, name), dated=bool(re.search(r"(?i)date|day|_at$", name)))
+        named = bool(re.search(r"(?i)date|day|_at$", name)) or None
+        return from_numbers(as_numbers(column, name), dated=False if counted else named)
     times = parse_dates(column, name, order) if is_text(column) else column
     return piecewise(times, lambda piece: _cast(piece, TIME, name, "times"), "datetime64[us]")
 

@@ -67,7 +67,7 @@ class Recommending:
         self._targets = _TARGETS if self._pooled else 1
         key = subkey(view.settings.random_state)
         self._cohort = cohort(view.adjacency, len(view.inputs), key)
-        if self._histories_of(view, self._cohort).items.sizes.max() < 2:
+        if self._histories_of(view, self._cohort).items.sizes.max(initial=0) < 2:
             raise HopsageError(
                 "No user has two different items, so there is nothing to learn from. "
                 "Check that the user column names people or sessions, not single rows."
