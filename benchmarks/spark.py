@@ -1,5 +1,7 @@
 """Spark against the local pass, on a graph with a hub that touches a tenth of all nodes.
 
+Blocks are a third of the hub's size, so that it is pooled in pieces.
+
 python benchmarks/spark.py [NODES] [MASTER]
 """
 
@@ -16,7 +18,7 @@ import hopsage
 DEGREE, WIDTH = 10, 64
 
 
-def main(nodes: int = 1_000_000, master: str = "local[*]") -> None:
+def main(nodes: int = 300_000, master: str = "local[*]") -> None:
     random, spokes = np.random.default_rng(0), np.arange(1, nodes, 10)
     source, target = random.integers(nodes, size=(2, nodes * DEGREE // 2))
     features = random.standard_normal((nodes, WIDTH), np.float32)
@@ -29,7 +31,7 @@ def main(nodes: int = 1_000_000, master: str = "local[*]") -> None:
         started = time.perf_counter()
         local = np.stack(model.refresh().embeddings()["vector"])
         between = time.perf_counter()
-        hopsage.embed_on_spark(saved, output := Path(scratch, "vectors"), master)
+        hopsage.embed_on_spark(saved, output := Path(scratch, "vectors"), master, block_size=nodes // 30)
         seconds = time.perf_counter() - between
         found = np.stack(pq.read_table(output)["vector"].to_numpy())
     print(f"{nodes:,} nodes, {len(graph.edges):,} edges, two layers of width {WIDTH}, on {master}")

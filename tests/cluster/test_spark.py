@@ -16,7 +16,6 @@ import pandas as pd
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
-import pyspark
 import pytest
 from pyspark.sql import SparkSession
 
@@ -293,8 +292,6 @@ def spark(tmp_path_factory):
         "spark.sql.codegen.factoryMode": "NO_CODEGEN",
     }
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SPARK_HOME", pyspark.__path__[0])
-        patch.setenv("SPARK_SCALA_VERSION", "2.13")
         patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
         patch.setenv("PYSPARK_PYTHON", sys.executable)
         with SparkSession.builder.master(MASTER).config(map=options).getOrCreate() as spark:

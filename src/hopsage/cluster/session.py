@@ -55,7 +55,7 @@ def _opened(spark: str | SparkSession) -> AbstractContextManager[SparkSession]:
 
 def _started(master: str) -> SparkSession:
     home = os.environ.get("JAVA_HOME")
-    if not shutil.which("java", path=home and Path(home, "bin")):
+    if not shutil.which("java", path=Path(home, "bin") if home else None):
         raise HopsageError(f"Spark needs Java, and there is none {f'in {home}' if home else 'on the PATH'}. {_JAVA}")
     builder = SparkSession.builder.master(master).appName("hopsage")
     if master.startswith("local"):
