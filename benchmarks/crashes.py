@@ -3,7 +3,7 @@
     python benchmarks/crashes.py MODEL [--kills 50]
 
 MODEL is a recommender, and is copied first. Writers add interactions and items, and remove items and users, which
-saves a version. So the kills fall on appends, on folds and on the fold that follows a start.
+saves a version. Every second kill waits for such a save to begin, and the others fall at random.
 """
 
 import argparse
@@ -11,7 +11,7 @@ import random
 import shutil
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
@@ -90,7 +90,9 @@ def crash(model, kills):
                 answered, names = Semaphore(0), [f"w{kill}-{writer}" for writer in range(WRITERS)]
                 writers = [pool.submit(write_until_killed, port, name, stock, answered) for name in names]
                 assert all(answered.acquire(timeout=120) for _ in range(chance.randint(1, 60)))
-                time.sleep(chance.uniform(0, 0.1))
+                while kill % 2 and len([*path.glob("version-*/")]) < 2 and not any(map(Future.done, writers)):
+                    time.sleep(0.002)
+                time.sleep(chance.uniform(0, 0.03))
             ledgers += [writer.result() for writer in writers]
             left = " ".join(sorted(entry.name for entry in path.glob("version-*")))
             check(path, ledgers)
