@@ -10,11 +10,11 @@ if TYPE_CHECKING:
     from hopsage.evaluation.comparison import evaluate
     from hopsage.evaluation.graphs import evaluate_classifier, evaluate_links
     from hopsage.models.classifier import NodeClassifier
-    from hopsage.models.graph import Graph
+    from hopsage.models.graphs.graph import Graph
     from hopsage.models.link_predictor import LinkPredictor
-    from hopsage.models.loading import load
     from hopsage.models.node_models import NodeEmbedder
     from hopsage.models.recommender import Recommender
+    from hopsage.models.stored.loading import load
 
 __all__ = [
     "Graph",
@@ -32,12 +32,12 @@ __all__ = [
 
 # Imported on first use, so that `hopsage --help` does not wait for Numba.
 _HOMES = {
-    "Graph": "models.graph",
+    "Graph": "models.graphs.graph",
     "Recommender": "models.recommender",
     "NodeClassifier": "models.classifier",
     "NodeEmbedder": "models.node_models",
     "LinkPredictor": "models.link_predictor",
-    "load": "models.loading",
+    "load": "models.stored.loading",
     "embed_on_spark": "cluster.embedding",
     "evaluate": "evaluation.comparison",
     "evaluate_classifier": "evaluation.graphs",

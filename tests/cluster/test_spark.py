@@ -23,7 +23,7 @@ import hopsage
 from hopsage import HopsageError
 from hopsage.cli.app import app
 from hopsage.cluster import embedding, mapreduce, session, tasks
-from hopsage.models.replay import Removal, record_of
+from hopsage.models.living.replay import Removal, record_of
 from hopsage.ranking import late
 from hopsage.storage import files
 from hopsage.storage.folder import append, load_with_log

@@ -9,7 +9,7 @@ import pytest
 
 import hopsage
 from hopsage import spill
-from hopsage.models.sheets import Sheet
+from hopsage.models.graphs.sheets import Sheet
 from hopsage.presets import LARGE_CATALOGUE, Job, recipes
 from hopsage.sampling import histories, pairs
 

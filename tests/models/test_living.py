@@ -158,7 +158,7 @@ def test_training_some_more_learns_the_new_data_and_keeps_the_space(living, tabl
 
 
 def test_a_new_training_takes_over_what_it_lacks_of_the_updates(living, saved):
-    from hopsage.models.carrying import carried_over
+    from hopsage.models.living.carrying import carried_over
 
     living.link(("n1", "new"), ("n2", "n5"))
     living.describe({"id": "new", "a": 2.0}, {"id": "n3", "stock": 0})

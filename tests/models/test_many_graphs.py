@@ -4,7 +4,7 @@ import pytest
 
 import hopsage
 from hopsage import Graph, HopsageError
-from hopsage.models.labels import read_answers
+from hopsage.models.learning.labels import read_answers
 
 
 @pytest.fixture(scope="module")

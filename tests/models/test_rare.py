@@ -6,7 +6,7 @@ from sklearn.metrics import average_precision_score
 
 import hopsage
 from hopsage import HopsageError
-from hopsage.models.labels import read_answers
+from hopsage.models.learning.labels import read_answers
 from hopsage.ranking.metrics import average_precision
 
 

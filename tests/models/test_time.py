@@ -92,7 +92,7 @@ def test_nor_an_earlier_vector(train):
 
 
 def test_validation_is_the_latest_period():
-    from hopsage.models.labels import read_answers
+    from hopsage.models.learning.labels import read_answers
 
     labels = read_answers(Graph.from_tables(*tables(0)), "label", None, None, 0).labels
     assert labels.train.max() < labels.valid.min() and len(labels.valid) == 180

@@ -32,12 +32,32 @@ def tables():
     return pd.DataFrame({name: nodes["id"].to_numpy()[rows] for name, rows in ends.items()}), nodes
 
 
+def typed_graph():
+    """With times, and a feature on the edges."""
+    edges, nodes = tables()
+    things = nodes.rename(columns={"day": "time"})
+    shelves = pd.DataFrame({"thing_id": nodes["id"], "shelf_id": np.arange(40) % 6, "price": np.arange(40) / 3})
+    return hopsage.Graph.from_tables(
+        {("thing", "near", "thing"): edges, ("thing", "on", "shelf"): shelves}, {"thing": things}
+    )
+
+
+def busy_shop(**settings):
+    """With kinds of events, users' features, an approximate index and a history of changes."""
+    edges, nodes = tables()
+    rows = edges.set_axis(["user_id", "item_id"], axis=1).assign(event=["view", "buy"] * 200, time=range(400))
+    model = hopsage.Recommender(event_col="event", repeats=True, index="approximate", **settings)
+    model.fit(rows, nodes, nodes[["id", "group"]]).update(rows[:5], users=[{"id": "newcomer", "group": "red"}])
+    assert model.trained.ranker.profile is not None
+    return model.remove(items=["n7"], users=["n8"])
+
+
 def answers(model):
     """They are for a new item or a graph built afresh, so that the weights and feature encoders are used too."""
     if isinstance(model, hopsage.Recommender):
         model.update(items=tables()[1][:1].assign(id="new"))
         return np.concatenate([model.recommend(k=41)["score"], model.similar_items(["n0", "new"], k=41)["score"]])
-    graph = hopsage.Graph.from_tables(*tables())
+    graph = typed_graph() if model.graph.typed else hopsage.Graph.from_tables(*tables())
     if isinstance(model, hopsage.NodeClassifier):
         return model.predict_proba(graph=graph)[1].to_numpy()
     if isinstance(model, hopsage.LinkPredictor):
@@ -49,11 +69,13 @@ if __name__ == "__main__":
     folder, (edges, nodes) = Path(__file__).parent / f"format-{FORMAT_VERSION}", tables()
     folder.mkdir()
     graph, small = hopsage.Graph.from_tables(edges, nodes), {"hidden": 4, "epochs": 2, "precision": "fp32"}
-    for model in (
-        hopsage.Recommender(**small).fit(edges, nodes, user_col="source", item_col="target"),
-        hopsage.NodeClassifier(**small).fit(graph, "label"),
-        hopsage.NodeEmbedder(aggregator="lstm", **small).fit(graph),
-        hopsage.LinkPredictor(aggregator="importance", id_vectors=True, **small).fit(graph),
-    ):
-        model.save(folder / model.kind)
-        np.save(folder / f"{model.kind}.npy", answers(model))
+    for name, model in {
+        "recommender": hopsage.Recommender(**small).fit(edges, nodes, user_col="source", item_col="target"),
+        "classifier": hopsage.NodeClassifier(**small).fit(graph, "label"),
+        "embedder": hopsage.NodeEmbedder(aggregator="lstm", **small).fit(graph),
+        "link-predictor": hopsage.LinkPredictor(aggregator="importance", id_vectors=True, **small).fit(graph),
+        "typed-classifier": hopsage.NodeClassifier(**small).fit(typed_graph(), "label"),
+        "busy-recommender": busy_shop(**small),
+    }.items():
+        model.save(folder / name)
+        np.save(folder / f"{name}.npy", answers(model))

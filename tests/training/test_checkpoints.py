@@ -60,7 +60,7 @@ def test_a_run_that_is_stopped_again_and_again_ends_as_if_it_never_was(run, trai
 def test_ctrl_c_after_the_last_step_loses_no_step(train, learned, tmp_path, monkeypatch):
     settings, steps = {"max_steps": 10, "checkpoint": tmp_path, "resume": True}, []
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("hopsage.models.fitting.mean_of", lambda _: signal.raise_signal(signal.SIGINT))
+        patch.setattr("hopsage.models.learning.fitting.mean_of", lambda _: signal.raise_signal(signal.SIGINT))
         train(Recommender, **settings)
     resumed = train(Recommender, steps.append, **settings)
     assert not steps

@@ -9,8 +9,8 @@ from hopsage.errors import HopsageError
 from hopsage.tables.layout import Layout
 
 if TYPE_CHECKING:
-    from hopsage.models.catalogue import Catalogue
-    from hopsage.models.requests import ListOptions
+    from hopsage.models.answering.catalogue import Catalogue
+    from hopsage.models.answering.requests import ListOptions
 
 Among = Annotated[str | None, typer.Option(help="Only the items in this table.", metavar="FILE")]
 Where = Annotated[

@@ -13,8 +13,8 @@ from hopsage.errors import HopsageError
 from hopsage.tables.layout import Layout
 
 if TYPE_CHECKING:
-    from hopsage.models.scenes import Scene
-    from hopsage.models.trained import Trained
+    from hopsage.models.answering.scenes import Scene
+    from hopsage.models.stored.trained import Trained
 
 Node = Annotated[list[str] | None, typer.Option(help="A node to answer for. Default: all.", metavar="ID")]
 Graph = Annotated[str | None, typer.Option(help="The graph that --node is in, if there are many.", metavar="ID")]

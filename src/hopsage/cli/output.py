@@ -10,8 +10,8 @@ from rich import box
 from rich.table import Table
 
 from hopsage.console import printable, say, stdout, writing_stdout
-from hopsage.models.display import title_column
-from hopsage.models.trained import Trained
+from hopsage.models.graphs.display import title_column
+from hopsage.models.stored.trained import Trained
 from hopsage.tables.write import write_csv, write_table
 
 _MOST_SHOWN = 200

@@ -15,8 +15,8 @@ from pyarrow.parquet import ParquetFile
 from hopsage.arrays import Ints
 from hopsage.cluster.job import Job
 from hopsage.errors import HopsageError
-from hopsage.models.loading import load
-from hopsage.models.trained import Trained
+from hopsage.models.stored.loading import load
+from hopsage.models.stored.trained import Trained
 from hopsage.ranking.late import lenders_of
 from hopsage.settings import Settings, whole_number
 from hopsage.storage import files, folder

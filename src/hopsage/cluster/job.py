@@ -5,8 +5,8 @@ from pathlib import Path
 
 from hopsage.arrays import Ints
 from hopsage.errors import HopsageError
-from hopsage.models.lineage import Lineage
-from hopsage.models.trained import Trained
+from hopsage.models.living.lineage import Lineage
+from hopsage.models.stored.trained import Trained
 from hopsage.storage import version
 
 

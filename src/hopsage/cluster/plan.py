@@ -10,10 +10,10 @@ import torch
 from hopsage.arrays import Floats, Ints
 from hopsage.inference.layerwise import as_outputs, outputs_of
 from hopsage.inference.view import for_inference, neighborhoods_of, placed
-from hopsage.models import restocking
-from hopsage.models.induction import member_of
-from hopsage.models.trained import Trained
-from hopsage.models.viewing import context_of, inputs_of
+from hopsage.models.answering.induction import member_of
+from hopsage.models.answering.viewing import context_of, inputs_of
+from hopsage.models.living import restocking
+from hopsage.models.stored.trained import Trained
 from hopsage.nn.gather import Gather
 from hopsage.nn.inputs import Inputs
 from hopsage.nn.network import Network

@@ -13,9 +13,9 @@ from hopsage.cluster.job import Job
 from hopsage.cluster.plan import Plan, plan_of
 from hopsage.cluster.records import block_in, block_record, vector_records, vectors_in
 from hopsage.errors import HopsageError
-from hopsage.models.exports import vector_tables
+from hopsage.models.answering.exports import vector_tables
 from hopsage.models.node_models import with_type
-from hopsage.models.trained import Trained
+from hopsage.models.stored.trained import Trained
 from hopsage.nn.runtime import own_defaults, tuned
 from hopsage.ranking.queries import pooled
 from hopsage.tables.write import write_table

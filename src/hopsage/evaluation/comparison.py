@@ -14,13 +14,13 @@ from hopsage.evaluation.result import Evaluation
 from hopsage.evaluation.samples import samples_of
 from hopsage.evaluation.split import Split
 from hopsage.evaluation.trials import Trial, newcomers, trials
-from hopsage.models.carrying import node_table
-from hopsage.models.events import with_events
-from hopsage.models.folding import limited_to
-from hopsage.models.graph import Graph
+from hopsage.models.graphs.folding import limited_to
+from hopsage.models.graphs.graph import Graph
+from hopsage.models.graphs.sources import Tables
+from hopsage.models.learning.events import with_events
+from hopsage.models.living.carrying import node_table
+from hopsage.models.living.updating import updated
 from hopsage.models.recommender import Recommender, read_shop
-from hopsage.models.sources import Tables
-from hopsage.models.updating import updated
 from hopsage.ranking.content import Content
 from hopsage.sampling.block import Bags
 from hopsage.sampling.keys import generator
@@ -29,7 +29,7 @@ from hopsage.tables.layout import take_layout
 from hopsage.tables.read import Table
 
 if TYPE_CHECKING:
-    from hopsage.models.fitting import Callback
+    from hopsage.models.learning.fitting import Callback
 
 _DEPTH = 1000
 _PAIRS = 50_000

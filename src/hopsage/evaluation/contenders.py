@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from hopsage.arrays import Mask
-from hopsage.models.trained import Trained
+from hopsage.models.stored.trained import Trained
 from hopsage.ranking.content import Content
 from hopsage.ranking.knowledge import Queries
 from hopsage.ranking.methods import Ranker, Request

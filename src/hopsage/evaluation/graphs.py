@@ -12,16 +12,16 @@ from hopsage.arrays import Array, Ints, Mask
 from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.evaluation.result import GraphEvaluation
+from hopsage.models.answering.foreign import plain
+from hopsage.models.answering.linker import Linker
+from hopsage.models.answering.scenes import Scene
 from hopsage.models.classifier import NodeClassifier
-from hopsage.models.folding import folded
-from hopsage.models.foreign import plain
-from hopsage.models.graph import Graph
-from hopsage.models.labels import read_answers
-from hopsage.models.learning import scope_of, vote
+from hopsage.models.graphs.folding import folded
+from hopsage.models.graphs.graph import Graph
+from hopsage.models.graphs.relations import choose_relation
+from hopsage.models.learning.labels import read_answers
+from hopsage.models.learning.tasks import scope_of, vote
 from hopsage.models.link_predictor import LinkPredictor
-from hopsage.models.linker import Linker
-from hopsage.models.relations import choose_relation
-from hopsage.models.scenes import Scene
 from hopsage.ranking.labels import Labels
 from hopsage.ranking.links import LinkTrial, shared_by
 from hopsage.ranking.metrics import auc, average_precision
@@ -30,7 +30,7 @@ from hopsage.sampling.keys import generator
 from hopsage.sampling.pairs import Pairs
 
 if TYPE_CHECKING:
-    from hopsage.models.fitting import Callback
+    from hopsage.models.learning.fitting import Callback
 
 _RESAMPLES = 100
 _TEST_SHARE, _MOST_LINKS = 0.2, 20_000

@@ -11,8 +11,8 @@ import numpy as np
 from hopsage.arrays import Ints
 from hopsage.evaluation.contenders import Contender
 from hopsage.features.pretrained.images import Broken, decoded_image, image_bytes
-from hopsage.models.display import picture_column, title_column
-from hopsage.models.trained import Trained
+from hopsage.models.graphs.display import picture_column, title_column
+from hopsage.models.stored.trained import Trained
 from hopsage.ranking.knowledge import Knowledge
 
 _QUERIES, _SHOWN, _SIDE = 12, 6, 128

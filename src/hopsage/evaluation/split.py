@@ -7,7 +7,7 @@ import numpy as np
 
 from hopsage.arrays import Ints, Mask
 from hopsage.errors import HopsageError
-from hopsage.models.graph import Graph
+from hopsage.models.graphs.graph import Graph
 from hopsage.sampling.events import Events
 from hopsage.sampling.keys import generator
 

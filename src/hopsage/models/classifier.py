@@ -9,21 +9,21 @@ import pyarrow as pa
 
 from hopsage.arrays import Array, Ints
 from hopsage.errors import HopsageError
-from hopsage.models.folding import folded
-from hopsage.models.foreign import plain
-from hopsage.models.graph import Graph
-from hopsage.models.labels import Answers, moved_to, read_answers
+from hopsage.models.answering.foreign import plain
+from hopsage.models.answering.results import to_frame
+from hopsage.models.answering.scenes import Scene
+from hopsage.models.graphs.folding import folded
+from hopsage.models.graphs.graph import Graph
+from hopsage.models.graphs.nodes import Unknown
+from hopsage.models.learning.labels import Answers, moved_to, read_answers
 from hopsage.models.node_models import NodeModel
-from hopsage.models.nodes import Unknown
-from hopsage.models.results import to_frame
-from hopsage.models.scenes import Scene
-from hopsage.models.trained import Trained
+from hopsage.models.stored.trained import Trained
 from hopsage.ranking.labels import calibrated, probabilities
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hopsage.models.fitting import Callback
+    from hopsage.models.learning.fitting import Callback
 
 
 class NodeClassifier(NodeModel):
@@ -53,7 +53,7 @@ class NodeClassifier(NodeModel):
         return replace(graph, nodes=nodes)
 
     def fit_answers(self, graph: Graph, answers: Answers, callback: "Callback") -> Self:
-        from hopsage.models.learning import learn_labels
+        from hopsage.models.learning.tasks import learn_labels
 
         labels = answers.labels
         job = {"per_class": len(labels.train) / labels.classes, "labels": labels.classes if labels.several else 1}
@@ -65,7 +65,7 @@ class NodeClassifier(NodeModel):
         self, graph: Graph, labels: Any, split: Any = None, *, callback: "Callback" = None, **settings: Any
     ) -> Self:
         """Add what the model lacks of `graph`, and train some more on its labels, which must be of the same classes."""
-        from hopsage.models.continuing import continue_classifier
+        from hopsage.models.learning.continuing import continue_classifier
 
         graph = self.readied(graph)
         answers = read_answers(graph, labels, split, self.trained.extras["node_type"], self.settings.random_state)

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any, Self
 import pyarrow as pa
 
 from hopsage.arrays import Ints
-from hopsage.models.folding import folded
-from hopsage.models.foreign import plain
-from hopsage.models.graph import Graph
-from hopsage.models.linker import Linker
+from hopsage.models.answering.foreign import plain
+from hopsage.models.answering.linker import Linker
+from hopsage.models.answering.results import to_frame
+from hopsage.models.answering.scenes import Scene
+from hopsage.models.graphs.folding import folded
+from hopsage.models.graphs.graph import Graph
+from hopsage.models.graphs.nodes import Unknown
+from hopsage.models.graphs.relations import choose_relation
 from hopsage.models.node_models import NodeModel
-from hopsage.models.nodes import Unknown
-from hopsage.models.relations import choose_relation
-from hopsage.models.results import to_frame
-from hopsage.models.scenes import Scene
 from hopsage.settings import whole_number
 from hopsage.tables.edges import read_pairs
 from hopsage.tables.layout import Layout
@@ -24,7 +24,7 @@ from hopsage.tables.read import Table
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hopsage.models.fitting import Callback
+    from hopsage.models.learning.fitting import Callback
 
 
 class LinkPredictor(NodeModel):
@@ -34,7 +34,7 @@ class LinkPredictor(NodeModel):
 
     def fit(self, graph: Graph, *, relation: Any = None, callback: "Callback" = None) -> Self:
         """It learns to predict every relation, or just one. Either way it reads them all."""
-        from hopsage.models.learning import learn_links
+        from hopsage.models.learning.tasks import learn_links
 
         graph = folded(plain(graph))
         only = None if relation is None else graph.keys.index(choose_relation(graph.keys, relation))
@@ -42,7 +42,7 @@ class LinkPredictor(NodeModel):
 
     def partial_fit(self, graph: Graph | None = None, *, callback: "Callback" = None, **settings: Any) -> Self:
         """Add what the model lacks of `graph`, and train some more. Its vectors stay in their space."""
-        from hopsage.models.continuing import continue_linker
+        from hopsage.models.learning.continuing import continue_linker
 
         return self._continue(
             self._tables_of(graph), settings, lambda trained: continue_linker(trained, settings, callback)

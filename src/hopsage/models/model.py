@@ -9,12 +9,12 @@ from typing import Any, ClassVar, Self
 
 from hopsage.console import say
 from hopsage.errors import HopsageError
-from hopsage.models import updating
-from hopsage.models.carrying import only_new, without_removed
-from hopsage.models.graph import Graph
-from hopsage.models.nodes import Unknown
-from hopsage.models.sources import Tables
-from hopsage.models.trained import Trained
+from hopsage.models.graphs.graph import Graph
+from hopsage.models.graphs.nodes import Unknown
+from hopsage.models.graphs.sources import Tables
+from hopsage.models.living import updating
+from hopsage.models.living.carrying import only_new, without_removed
+from hopsage.models.stored.trained import Trained
 from hopsage.presets import Kind, names_for, recipes
 from hopsage.settings import Settings
 from hopsage.storage.folder import Position
@@ -69,7 +69,7 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a model folder. Whatever happens, it holds the old model or the new one, whole."""
-        from hopsage.models.saving import save  # which loads models, and so imports every kind
+        from hopsage.models.stored.saving import save  # which loads models, and so imports every kind
 
         save(self, path)
 
@@ -91,7 +91,7 @@ class Model:
 
     def _continue(self, tables: Tables, options: dict[str, Any], train: Callable[[Trained], Trained]) -> Self:
         """It works on a copy, so that the model stays as it was unless the training succeeds."""
-        from hopsage.models.continuing import keep_changeable
+        from hopsage.models.learning.continuing import keep_changeable
 
         def longer(trained: Trained) -> tuple[Trained, list[str]]:
             fresh, notes = updating.updated(trained.copied(), only_new(without_removed(tables, trained), trained.graph))

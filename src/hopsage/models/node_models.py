@@ -8,17 +8,17 @@ import pyarrow as pa
 
 from hopsage.console import say
 from hopsage.errors import HopsageError
-from hopsage.models import updating
-from hopsage.models.carrying import tables_of
-from hopsage.models.exports import vector_tables
-from hopsage.models.folding import folded
-from hopsage.models.foreign import plain, suited
-from hopsage.models.graph import Graph
+from hopsage.models.answering.exports import vector_tables
+from hopsage.models.answering.foreign import plain, suited
+from hopsage.models.answering.results import to_frame
+from hopsage.models.answering.scenes import Scene
+from hopsage.models.graphs.folding import folded
+from hopsage.models.graphs.graph import Graph
+from hopsage.models.graphs.nodes import NOW, Nodes, Unknown
+from hopsage.models.graphs.sources import Tables, read_more
+from hopsage.models.living import updating
+from hopsage.models.living.carrying import tables_of
 from hopsage.models.model import Model, writing
-from hopsage.models.nodes import NOW, Nodes, Unknown
-from hopsage.models.results import to_frame
-from hopsage.models.scenes import Scene
-from hopsage.models.sources import Tables, read_more
 from hopsage.presets import Job, recipes
 from hopsage.settings import Settings
 from hopsage.tables.columns import match_column
@@ -28,7 +28,7 @@ from hopsage.tables.layout import Layout
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hopsage.models.fitting import Callback
+    from hopsage.models.learning.fitting import Callback
 
 
 class NodeModel(Model):
@@ -136,7 +136,7 @@ class NodeEmbedder(NodeModel):
     kind = "embedder"
 
     def fit(self, graph: Graph, *, callback: "Callback" = None) -> Self:
-        from hopsage.models.learning import learn_vectors
+        from hopsage.models.learning.tasks import learn_vectors
 
         graph = folded(plain(graph))
         until = NOW if any(map(self._has_time, graph.nodes.values())) else None
@@ -144,7 +144,7 @@ class NodeEmbedder(NodeModel):
 
     def partial_fit(self, graph: Graph | None = None, *, callback: "Callback" = None, **settings: Any) -> Self:
         """Add what the model lacks of `graph`, and train some more. Its vectors stay in their space."""
-        from hopsage.models.continuing import continue_embedder
+        from hopsage.models.learning.continuing import continue_embedder
 
         return self._continue(
             self._tables_of(graph), settings, lambda trained: continue_embedder(trained, settings, callback)

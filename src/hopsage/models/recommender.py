@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
 import pyarrow as pa
 
 from hopsage.errors import HopsageError
-from hopsage.models import updating
-from hopsage.models.catalogue import Catalogue
-from hopsage.models.content_only import from_content
-from hopsage.models.events import speaks_of_events
-from hopsage.models.graph import Graph
+from hopsage.models.answering.catalogue import Catalogue
+from hopsage.models.answering.requests import ListOptions
+from hopsage.models.answering.results import to_frame
+from hopsage.models.graphs.graph import Graph
+from hopsage.models.graphs.nodes import Unknown
+from hopsage.models.graphs.sources import EVENT_COLUMNS, Tables, read_more_of_shop
+from hopsage.models.learning.content_only import from_content
+from hopsage.models.learning.events import speaks_of_events
+from hopsage.models.living import updating
 from hopsage.models.model import Model
-from hopsage.models.nodes import Unknown
-from hopsage.models.requests import ListOptions
-from hopsage.models.results import to_frame
-from hopsage.models.sources import EVENT_COLUMNS, Tables, read_more_of_shop
 from hopsage.presets import Job, recipes
 from hopsage.settings import Settings
 from hopsage.storage.prepared import is_prepared
@@ -25,7 +25,7 @@ from hopsage.tables.read import Table
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hopsage.models.fitting import Callback
+    from hopsage.models.learning.fitting import Callback
 
 
 class Recommender(Model):
@@ -75,7 +75,9 @@ class Recommender(Model):
             )
         elif interactions.stride == 1:
             raise HopsageError("This graph has no users and items. Build one with Graph.from_interactions.")
-        from hopsage.models.teaching import learn_recommendations  # brings PyTorch, which answering does without
+        from hopsage.models.learning.teaching import (
+            learn_recommendations,  # brings PyTorch, which answering does without
+        )
 
         (settings,) = recipes(self.kind, self._given, Job(items=len(interactions.subjects)))
         return self._fitted(learn_recommendations(interactions, settings, callback))
@@ -93,7 +95,7 @@ class Recommender(Model):
 
         Keywords name columns, or set how long to train, such as `epochs=`.
         """
-        from hopsage.models.continuing import continue_recommender
+        from hopsage.models.learning.continuing import continue_recommender
 
         tables = self._tables(interactions, items, users, take_layout(options))
         return self._continue(tables, options, lambda trained: continue_recommender(trained, options, callback))

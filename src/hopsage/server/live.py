@@ -10,8 +10,8 @@ from typing import Any
 
 from hopsage.console import say
 from hopsage.errors import HopsageError
-from hopsage.models.loading import load
-from hopsage.models.replay import Change, Removal, Update, record_of, replay
+from hopsage.models.living.replay import Change, Removal, Update, record_of, replay
+from hopsage.models.stored.loading import load
 from hopsage.server.rows import self_contained
 from hopsage.storage import folder
 

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from hopsage.errors import HopsageError
-from hopsage.models.pretrained import already_embedded
-from hopsage.models.replay import Tables
+from hopsage.models.graphs.pretrained import already_embedded
+from hopsage.models.living.replay import Tables
 from hopsage.server.answers import Items, answer
 from hopsage.server.live import Live
 from hopsage.server.rows import self_contained

@@ -7,9 +7,9 @@ import pyarrow as pa
 from pydantic_core import to_jsonable_python
 
 from hopsage.errors import HopsageError
-from hopsage.models.nodes import Nodes
-from hopsage.models.pretrained import with_embedded
-from hopsage.models.replay import Rows, Tables
+from hopsage.models.graphs.nodes import Nodes
+from hopsage.models.graphs.pretrained import with_embedded
+from hopsage.models.living.replay import Rows, Tables
 from hopsage.server.pictures import required_file
 from hopsage.tables.columns import find_role, match_column, name_key
 from hopsage.tables.formats.frames import to_column

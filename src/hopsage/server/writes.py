@@ -6,7 +6,7 @@ from fastapi import APIRouter, Body, Path, Security
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field
 
-from hopsage.models.replay import Change, Removal, Update
+from hopsage.models.living.replay import Change, Removal, Update
 from hopsage.server.answers import WRITE_FAULTS
 from hopsage.server.batching import Batcher
 from hopsage.server.live import Live

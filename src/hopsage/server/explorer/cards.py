@@ -12,9 +12,9 @@ from pydantic import BaseModel
 
 from hopsage.arrays import Floats, Ints
 from hopsage.features.detection import text_kinds
-from hopsage.models.display import picture_column, title_column
-from hopsage.models.nodes import Nodes
-from hopsage.models.scenes import Scene
+from hopsage.models.answering.scenes import Scene
+from hopsage.models.graphs.display import picture_column, title_column
+from hopsage.models.graphs.nodes import Nodes
 from hopsage.tables.cells import decoded
 
 _GLANCE, _MOST_GROUPS, _MOST_FACTS, _LONGEST = 2000, 100, 12, 300

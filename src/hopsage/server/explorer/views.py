@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from hopsage.arrays import Ints
-from hopsage.models.linker import Linker
-from hopsage.models.scenes import Scene
+from hopsage.models.answering.linker import Linker
+from hopsage.models.answering.scenes import Scene
 from hopsage.ranking.methods import METHODS
 from hopsage.sampling.block import Bags
 from hopsage.sampling.samplers import Walks

@@ -1,0 +1,72 @@
+"""Running a trained network on a graph, or a few of its nodes, that it may never have seen."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from hopsage.arrays import Floats, Ints, State
+from hopsage.errors import HopsageError
+from hopsage.inference.layerwise import mean_of, outputs_of
+from hopsage.inference.view import View, for_inference, neighborhoods_of, placed
+from hopsage.models.answering.viewing import context_of, inputs_of, view_of
+from hopsage.models.graphs.graph import Graph
+from hopsage.models.stored.trained import Trained
+from hopsage.nn.network import Network, Shape
+from hopsage.nn.runtime import own_defaults, tuned
+from hopsage.sampling.neighborhoods import sources_of
+from hopsage.sampling.samplers import final_key
+from hopsage.settings import Settings
+
+_FEW = 0.01
+"""The share of a graph's nodes up to which their neighbourhoods are likely to be cheaper than a whole pass."""
+
+
+def outputs_on(trained: Trained, graph: Graph, rows: Ints, *, vectors: bool, foreign: bool = False) -> Floats:
+    """With `vectors`, a classifier gives its best network's last layer in place of class scores.
+
+    A graph is `foreign` unless it grew out of the model's own, so that its nodes are at the same places.
+    """
+    with own_defaults(), tuned(trained.settings.threads):
+        members = range(1 if vectors else len(trained.networks))
+        return mean_of(_outputs(trained, *member_of(trained, at, vectors), graph, rows, foreign) for at in members)
+
+
+def network_of(shape: Shape, settings: Settings, weights: State) -> Network:
+    # Built with tables of one row, since drawing whole ones only to replace them would cost more than a small query.
+    network = Network(replace(shape, tokens=min(shape.tokens, 1), nodes=1), settings)
+    rows = {"encoder.tokens": shape.tokens, "encoder.ids": shape.nodes * shape.needs_ids(settings)}
+    for name, parameter in network.named_parameters():
+        if name not in weights or weights[name].shape != (rows.get(name, len(parameter)), *parameter.shape[1:]):
+            raise HopsageError(
+                f"The model is damaged: its weights {name} do not suit its network. Restore it from a copy."
+            )
+        parameter.data = torch.from_numpy(weights[name])
+    return network
+
+
+def member_of(trained: Trained, at: int, vectors: bool) -> tuple[Network, Settings]:
+    if (at, vectors) not in trained.built:
+        settings = Settings.of(**dict(trained.settings) | trained.networks[at]["changes"])
+        network = network_of(Shape.from_state(trained.shape), settings, trained.networks[at]["weights"])
+        if vectors and network.shape.classes:
+            network.shape, network.outer = replace(network.shape, classes=0), None
+        trained.built[at, vectors] = network, settings
+    network, settings = trained.built[at, vectors]
+    return network, settings
+
+
+def _outputs(trained: Trained, network: Network, settings: Settings, graph: Graph, rows: Ints, foreign: bool) -> Floats:
+    has_ids = network.encoder is not None and len(network.encoder.ids) > 0
+    schema, known = trained.schema, trained.graph if foreign and has_ids else None
+    spreading = np.count_nonzero(graph.adjacency.degrees(rows)) if settings.fanouts else len(rows) // 200
+    everyone = len(graph.subjects if graph.stride > 1 else graph.adjacency)
+    if not len(rows) or spreading > _FEW * everyone or View.biases_walks(settings):
+        return view_of(schema, graph, settings, known).outputs(network, rows)
+    context = context_of(schema, graph, settings)
+    sampled = neighborhoods_of(graph.edges, graph.adjacency, context, settings, graph.stride, final_key(settings))
+    blocks = for_inference(sampled, settings).blocks(rows)
+    sources = sources_of(blocks, rows)
+    assert sources is not None
+    inputs = inputs_of(schema, graph, sources, network.dtype, known)
+    return outputs_of(network, placed(inputs, graph.adjacency, sources, context), blocks)

@@ -1,0 +1,40 @@
+"""What `fit` tells the user about their tables."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from hopsage.features.schema import FeatureSchema
+from hopsage.tables.edges import EdgeTable
+from hopsage.tables.nodes import NodeTable
+
+if TYPE_CHECKING:
+    from hopsage.models.graphs.nodes import Nodes
+
+
+def describe_edges(table: EdgeTable, content: str, once: bool = False) -> list[str]:
+    roles = ", ".join(f"{column} as {role}" for role, column in table.roles.items())
+    unused = [f"  unused: {', '.join(table.unused)}"] if table.unused else []
+    mirrors = ["  those listed from both ends count once"] if once else []
+    return [f"{len(table):,} {content}: {roles}", *mirrors, *unused, *describe_skipped(table.skipped)]
+
+
+def describe_nodes(table: NodeTable | None, nodes: "Nodes") -> list[str]:
+    if table is None:
+        return [f"{len(nodes):,} {nodes.name}s, with no table of their own"]
+    strays = len(nodes) - len(table)
+    absent = [f"  not in that table, so without features: {strays:,}"] if strays else []
+    return [f"{len(nodes):,} {nodes.name}s: {table.id_column} as id", *absent, *describe_skipped(table.skipped)]
+
+
+def describe_features(whose: str, schema: FeatureSchema) -> list[str]:
+    sections = {"features": schema.kinds, "unused": schema.unused}
+    return [f"  {whose}{title}: {_listed(columns)}" for title, columns in sections.items() if columns]
+
+
+def _listed(columns: Mapping[str, str], most: int = 30) -> str:
+    shown = [f"{name} ({what})" for name, what in columns.items()]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+
+
+def describe_skipped(reasons: Mapping[str, int]) -> list[str]:
+    return [f"  skipped {count:,} {'row' if count == 1 else 'rows'}: {why}" for why, count in reasons.items() if count]

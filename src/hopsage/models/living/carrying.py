@@ -1,0 +1,170 @@
+"""Bringing one graph's rows into another model, without doubling those that it has already."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from hopsage.arrays import Ints, Mask
+from hopsage.models.graphs.assembly import kinds_among
+from hopsage.models.graphs.graph import Graph
+from hopsage.models.graphs.nodes import Nodes
+from hopsage.models.graphs.pretrained import already_embedded
+from hopsage.models.graphs.relations import Key
+from hopsage.models.graphs.sheets import Sheet
+from hopsage.models.graphs.sources import Tables
+from hopsage.models.living import updating
+from hopsage.models.living.lineage import digests
+from hopsage.models.stored.trained import Trained
+from hopsage.sampling.block import Bags
+from hopsage.tables.columns import match_column
+from hopsage.tables.edges import EdgeTable
+from hopsage.tables.ids import Ids
+from hopsage.tables.layout import Layout
+from hopsage.tables.nodes import NodeTable
+
+
+def carried_over(new: Any, old: Any) -> None:
+    """Give a newly trained model what reached the old one by `update` and `remove`, as far as it lacks that."""
+    plans = [{name: own.embedded for name, own in one.trained.schema.nodes.items()} for one in (new, old)]
+    with already_embedded() if plans[0] == plans[1] else nullcontext():  # a server's images may be out of reach here
+        new._change(lambda trained: (_carried(trained, old.trained), []), False)
+
+
+def tables_of(graph: Graph, known: Graph) -> Tables:
+    """As if it had just been read, with the columns that `known` has. A node that only edges name says nothing new."""
+    tables = Tables(_edge_tables(graph, 0), {}, {})
+    for relation in graph.relations:
+        if "time" not in relation.roles:  # its times were only inferred
+            tables.edges[relation.key] = replace(tables.edges[relation.key], time=None)
+    for name, nodes in graph.nodes.items():
+        theirs, told = known.nodes[name], [np.asarray(column.is_valid()) for column in nodes.columns.columns]
+        listed = np.any([*told, theirs.find(nodes.ids.values, removed=True) < 0], 0)
+        names = [own for own in nodes.sheet.names if match_column(theirs.sheet.names, own) or own == nodes.time_column]
+        if len(places := nodes.living(np.flatnonzero(listed))):
+            tables.nodes[name] = node_table(nodes, places, names)
+            tables.layouts[name] = Layout(time_col=nodes.time_column, date_order=graph.date_order).beside(
+                graph.edges.time
+            )
+    return tables
+
+
+def without_removed(tables: Tables, trained: Trained) -> Tables:
+    """Tables that may be older than a removal must not undo it."""
+
+    def gone(name: str, ids: pa.ChunkedArray) -> Mask:
+        nodes, forgotten = trained.graph.nodes[name], trained.lineage.forgotten
+        if name == "user" and len(forgotten):
+            distinct, (places,) = Ids.of(ids)
+            return np.asarray(np.isin(digests(distinct.values), forgotten)[places])
+        return nodes.are_removed(nodes.find(ids, removed=True))
+
+    edges = {
+        key: table.skipping(f"removed {key.source}", gone(key.source, table.source))
+        for key, table in tables.edges.items()
+    }
+    nodes = {}
+    for name, table in tables.nodes.items():
+        if (kept := ~gone(name, table.ids)).any():
+            nodes[name] = replace(
+                table, ids=table.ids.filter(kept), columns=Sheet.of(table.columns).take(np.flatnonzero(kept))
+            )
+    return Tables(edges, nodes, tables.layouts)
+
+
+def only_new(tables: Tables, graph: Graph, *, same_time: bool = True) -> Tables:
+    """Without the edges that `graph` has: between the same nodes, of the same kind, and at the same time if any.
+
+    Without `same_time`, any time will do for an edge that is no later than the graph's latest.
+    """
+    edges = {
+        key: table.skipping("already there", _present(graph, key, table, same_time))
+        for key, table in tables.edges.items()
+    }
+    return replace(tables, edges=edges)
+
+
+def _carried(trained: Trained, old: Trained) -> Trained:
+    if gone := _removals(trained.graph, old):
+        trained = updating.removed(trained, gone)[0]
+    # A node that the training knew takes only the columns that were given, and only this once: its tables may be newer.
+    known, new = (_node_tables(trained, old, known) for known in (True, False))
+    if known:
+        marks, trained = trained.lineage, updating.updated(trained, Tables({}, known, {}))[0]
+        trained = replace(trained, lineage=replace(trained.lineage, edited=marks.edited, columns=marks.columns))
+    edges = _edge_tables(old.graph, len(old.graph.edges) - old.graph.added)
+    late = Tables({key: table for key, table in edges.items() if key in trained.graph.keys}, new, {})
+    late = only_new(late, trained.graph, same_time=False)
+    return updating.updated(trained, late)[0] if new or any(map(len, late.edges.values())) else trained
+
+
+def _removals(graph: Graph, old: Trained) -> dict[str, Ints]:
+    gone, forgotten = {}, old.lineage.forgotten
+    for name in old.graph.nodes.keys() & graph.nodes.keys():
+        before, nodes = old.graph.nodes[name], graph.nodes[name]
+        if old.ranker and name == "user" and len(forgotten):
+            gone[name] = nodes.living(np.flatnonzero(np.isin(digests(nodes.ids.values), forgotten)))
+        elif before.alive is not None:
+            places = nodes.find(before.ids.take(np.flatnonzero(~before.alive)))
+            gone[name] = places[places >= 0]
+    return {name: places for name, places in gone.items() if len(places)}
+
+
+def _node_tables(trained: Trained, old: Trained, known: bool) -> dict[str, NodeTable]:
+    """Of the nodes that were given to `old` after its training, those that `trained` knows, or else the rest."""
+    tables, graph = {}, trained.graph
+    for name in sorted(old.lineage.edited.keys() & graph.nodes.keys()):
+        before, nodes = old.graph.nodes[name], graph.nodes[name]
+        places = before.living(np.unique(old.lineage.edited[name]))
+        given = old.lineage.columns[name] if known else before.sheet.names
+        names = [own for own in before.sheet.names if match_column(nodes.sheet.names, own) and match_column(given, own)]
+        if len(places := places[(nodes.find(before.ids.take(places)) >= 0) == known]):
+            shared = set(old.schema.nodes[name].embedded) & set(trained.schema.nodes[name].embedded)
+            tables[name] = node_table(before, places, names, [one.name for one in shared if one.column in names])
+    return tables
+
+
+def node_table(nodes: Nodes, places: Ints, names: list[str], vectors: Sequence[str] = ()) -> NodeTable:
+    """Of the columns that a pretrained model made, only `vectors` are kept. Its cache makes the rest quick to redo."""
+    columns = nodes.sheet.take(places).select([*(name for name in names if not name.endswith(" model)")), *vectors])
+    return NodeTable(pa.chunked_array([nodes.ids.take(places)]), columns, nodes.id_column or "id", {}, nodes.folder)
+
+
+def _edge_tables(graph: Graph, first: int) -> dict[Key, EdgeTable]:
+    """Of the edge rows from `first` on."""
+    rows, tables = np.setdiff1d(np.arange(first, len(graph.edges)), graph.dead), {}
+    for kind, relation in enumerate(graph.relations):
+        edges, key = graph.edges.take(rows if graph.events else rows[graph.edges.kinds_at(rows) == kind]), relation.key
+        source, target = (
+            pa.chunked_array([graph.nodes[name].ids_of(end)])
+            for name, end in ((key.source, edges.source), (key.target, edges.target))
+        )
+        events = pa.chunked_array([pa.array(graph.events).take(edges.kind)]) if graph.events else None
+        columns = relation.sheet.take(edges.place) if edges.place is not None and relation.sheet.names else None
+        tables[key] = EdgeTable(source, target, edges.time, edges.weight, {}, relation.roles, [], None, events, columns)
+    return tables
+
+
+def _present(graph: Graph, key: Key, table: EdgeTable, same_time: bool) -> Mask:
+    source, target = (
+        graph.nodes[name].rows_at(graph.nodes[name].find(ids))
+        for name, ids in ((key.source, table.source), (key.target, table.target))
+    )
+    offsets, neighbors, rows = graph.adjacency.read(owners := np.unique(source[source >= 0]))
+    ours = {"source": owners[Bags(offsets, neighbors, np.empty(0, np.float32)).owners], "target": neighbors}
+    theirs = {"source": source, "target": target, "row": np.arange(len(table))}
+    if graph.edges.kind is not None:
+        kinds = (
+            kinds_among(table.events, graph.events)
+            if table.events is not None and graph.events
+            else graph.keys.index(key)
+        )
+        ours["kind"], theirs["kind"] = graph.edges.kind[rows], np.broadcast_to(np.int16(kinds), len(table))
+    present, times = np.zeros(len(table), np.bool_), graph.edges.time
+    if times is not None and table.time is not None and same_time:
+        ours["time"], theirs["time"] = times[rows], table.time
+    present[pa.table(theirs).join(pa.table(ours), list(ours), join_type="left semi")["row"].to_numpy()] = True
+    return present if times is None or table.time is None else present & (table.time <= times.max(initial=0))

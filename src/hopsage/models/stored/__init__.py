@@ -1,0 +1,1 @@
+"""What a model holds, and its way into and out of a folder."""
