@@ -58,7 +58,7 @@ if __name__ == "__main__":
     accounts, logins, payments, charges = generate()
 
     # Each payment is judged from the graph as it stood at its own time, and the test is the latest period.
-    evaluation = hopsage.evaluate_classifier(graph_of(accounts, logins, payments, charges), "is_fraud", epochs=25)
+    evaluation = hopsage.evaluate_classifier(graph_of(accounts, logins, payments, charges), "is_fraud", epochs=45)
     print(evaluation)
 
     # Score two payments as they arrive, without storing them.
@@ -68,6 +68,6 @@ if __name__ == "__main__":
         arrivals["payment_id"],
         nodes={"payment": arrivals[["payment_id", "channel", "time"]]},
         edges={"is made on": arrivals, "is charged to": arrivals},
-        threshold=0.05,
+        threshold=0.1,
     )
     print(verdicts)

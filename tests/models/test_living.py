@@ -83,6 +83,13 @@ def test_an_update_with_some_columns_keeps_the_others(living, tables):
     }
 
 
+def test_dicts_that_name_different_columns_each_keep_the_others(living, tables):
+    rows = [{"id": "n3", "a": 9.0}, {"id": "n4", "b": 7.0}]
+    living.model.update(**{"items" if living.recommends else "nodes": rows})
+    stored = living.model.graph.subjects.columns.select(["a", "b"]).to_pylist()[3:5]
+    assert stored == [{"a": 9, "b": tables[1]["b"][3]}, {"a": tables[1]["a"][4], "b": 7}]
+
+
 def test_many_changes_give_the_model_that_saving_and_loading_gives(living, tmp_path):
     for turn in range(3):
         living.link(*[(f"u{turn}-{n}", f"i{turn}-{n % 700}") for n in range(800)], ("n1", f"i{turn}-0"))

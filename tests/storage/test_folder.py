@@ -14,6 +14,7 @@ from hypothesis.extra import numpy as arrays
 
 from hopsage.errors import HopsageError
 from hopsage.storage.folder import check_target, load, read_manifest, save
+from hopsage.storage.version import FORMAT_VERSION
 
 STATE = {"kind": "shop", "vectors": np.arange(12.0).reshape(4, 3), "parts": [{"items": pa.table({"id": ["a", "b"]})}]}
 FILES = ["manifest.json", "manifest.crc32", "0.npy", "1.arrow"]
@@ -87,7 +88,7 @@ def test_a_loaded_state_can_be_saved_over_itself_and_stays_readable(model):
 
 def test_the_manifest_describes_the_model(model):
     manifest = read_manifest(model)
-    assert (manifest.version, manifest.format_version) == ("version-000001", 1)
+    assert (manifest.version, manifest.format_version) == ("version-000001", FORMAT_VERSION)
     assert manifest.state == {"kind": "shop", "vectors": None, "parts": [{"items": None}]}
     assert manifest.size == sum((model / manifest.version / name).stat().st_size for name in FILES)
 
@@ -129,8 +130,8 @@ def test_an_edited_manifest_is_refused(model):
 
 
 def test_a_newer_format_is_refused(model):
-    rewrite_manifest(model, lambda content: content.update(format_version=2))
-    with pytest.raises(HopsageError, match=r"format 2.*Upgrade"):
+    rewrite_manifest(model, lambda content: content.update(format_version=FORMAT_VERSION + 1))
+    with pytest.raises(HopsageError, match=rf"format {FORMAT_VERSION + 1}.*Upgrade"):
         load(model)
 
 

@@ -64,7 +64,8 @@ def _outputs(trained: Trained, network: Network, settings: Settings, graph: Grap
     if not len(rows) or spreading > _FEW * everyone or View.biases_walks(settings):
         return view_of(schema, graph, settings, known).outputs(network, rows)
     context = context_of(schema, graph, settings)
-    sampled = neighborhoods_of(graph.edges, graph.adjacency, context, settings, graph.stride, final_key(settings))
+    key = final_key(settings)
+    sampled = neighborhoods_of(graph.edges, graph.adjacency, context, settings, graph.stride, key, once=True)
     blocks = for_inference(sampled, settings).blocks(rows)
     sources = sources_of(blocks, rows)
     assert sources is not None

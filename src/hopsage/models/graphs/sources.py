@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from hopsage.errors import HopsageError, NoRows
+from hopsage.models.graphs.records import with_stored_cells
 from hopsage.models.graphs.relations import INTERACTION, PLAIN, Key, choose_relation
 from hopsage.tables.columns import listed, match_column, name_key
 from hopsage.tables.edges import EdgeTable, read_edges, read_interactions
@@ -95,8 +96,9 @@ def read_more_of_shop(interactions: Any, items: Any, users: Any, layout: Layout,
     kinds: dict[Kind, Any] = {"item": items, "user": users}
     for kind, table in kinds.items():
         if table is not None:
+            own = layout.expecting(**{kind: graph.nodes[kind].id_column})
             with suppress(NoRows):
-                tables.nodes[kind] = read_nodes(table, layout.expecting(**{kind: graph.nodes[kind].id_column}), kind)
+                tables.nodes[kind] = read_nodes(with_stored_cells(table, graph.nodes[kind], kind, own), own, kind)
     return tables
 
 
@@ -136,8 +138,10 @@ def _read(edges: Mapping[Key, Any], nodes: Mapping[str, Any], shared: Layout, gr
     idle = [NoRows] if graph else []
     for name, source in sources.items():
         tables.layouts[name] = _for_type(source.layout, "node", name, graph.nodes[name].id_column if graph else None)
+        layout = tables.layouts[name]
+        given = with_stored_cells(source.table, graph.nodes[name], "node", layout) if graph else source.table
         with suppress(*idle):
-            tables.nodes[name] = read_nodes(source.table, tables.layouts[name], "node")
+            tables.nodes[name] = read_nodes(given, layout, "node")
     for key, source in ((key, _Source.of(table, shared)) for key, table in edges.items()):
         owners = [name for name in tables.nodes if sources[name].same_as(source)]
         layout = source.layout.expecting(**graph.relations[graph.keys.index(key)].roles if graph else {})
