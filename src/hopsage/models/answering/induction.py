@@ -59,9 +59,11 @@ def member_of(trained: Trained, at: int, vectors: bool) -> tuple[Network, Settin
 def _outputs(trained: Trained, network: Network, settings: Settings, graph: Graph, rows: Ints, foreign: bool) -> Floats:
     has_ids = network.encoder is not None and len(network.encoder.ids) > 0
     schema, known = trained.schema, trained.graph if foreign and has_ids else None
-    spreading = np.count_nonzero(graph.adjacency.degrees(rows)) if settings.fanouts else len(rows) // 200
     everyone = len(graph.subjects if graph.stride > 1 else graph.adjacency)
-    if not len(rows) or spreading > _FEW * everyone or View.biases_walks(settings):
+    many = (
+        np.count_nonzero(graph.adjacency.degrees(rows)) > _FEW * everyone if settings.fanouts else len(rows) == everyone
+    )
+    if many or not len(rows) or View.biases_walks(settings):
         return view_of(schema, graph, settings, known).outputs(network, rows)
     context = context_of(schema, graph, settings)
     key = final_key(settings)
