@@ -32,6 +32,13 @@ def test_mapped_arrays_give_the_same_recommender(fit, items, interactions, vecto
     np.testing.assert_allclose(vectors(updated()), vectors(held), atol=1e-5)
 
 
+def test_a_refresh_copies_no_features_into_memory(fit, items, interactions, vectors, monkeypatch):
+    model = fit(interactions, items)
+    before = vectors(model)
+    monkeypatch.setattr(Sheet, "take", lambda *_: pytest.fail("The features were copied."))
+    np.testing.assert_allclose(vectors(model.refresh()), before, atol=1e-6)
+
+
 def test_mapped_arrays_give_the_same_classifier(communities, lower_threshold):
     def predicted():
         model = hopsage.NodeClassifier(hidden=64, max_steps=3, precision="fp32", verbose=False)

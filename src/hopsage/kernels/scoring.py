@@ -3,7 +3,10 @@
 import numpy as np
 
 from hopsage.arrays import Floats
-from hopsage.kernels.jit import kernel
+from hopsage.kernels.jit import inline, kernel
+
+_TILE = 64
+"""Candidates are scored side by side, one in each lane. A last tile is as wide, so no score depends on its place."""
 
 
 @kernel
@@ -11,17 +14,25 @@ def score_signals(
     signals: Floats, direct: Floats, hidden: Floats, biases: Floats, outputs: Floats, typical: Floats
 ) -> Floats:
     """For [candidates, signals]. A typical candidate scores 0."""
-    scores, units = np.empty(len(signals), np.float32), np.empty(len(biases), np.float32)
-    for row in range(len(signals)):
-        score = np.float32(0)
-        for unit in range(len(units)):
-            units[unit] = biases[unit]
-        for signal in range(len(typical)):
-            value, weights = signals[row, signal] - typical[signal], hidden[signal]
-            score += value * direct[signal]
-            for unit in range(len(units)):
-                units[unit] += value * weights[unit]
-        for unit in range(len(units)):
-            score += (max(units[unit], np.float32(0)) - max(biases[unit], np.float32(0))) * outputs[unit]
-        scores[row] = score
-    return scores
+    scores, centred = np.empty(len(signals) + _TILE, np.float32), np.zeros((len(typical), _TILE), np.float32)
+    units = np.empty(_TILE, np.float32)
+    for start in range(0, len(signals), _TILE):
+        tile = scores[start : start + _TILE]
+        for lane, row in enumerate(signals[start : start + _TILE]):
+            for signal in range(len(typical)):
+                centred[signal, lane] = row[signal] - typical[signal]
+        _weighted_sums(centred, direct, np.float32(0), tile)
+        for unit, bias in enumerate(biases):
+            _weighted_sums(centred, hidden[:, unit], bias, units)
+            for lane in range(_TILE):
+                tile[lane] += (max(units[lane], np.float32(0)) - max(bias, np.float32(0))) * outputs[unit]
+    return scores[: len(signals)]
+
+
+@inline
+def _weighted_sums(centred: Floats, weights: Floats, start: np.float32, sums: Floats) -> None:
+    sums[:] = start
+    for signal in range(len(weights)):
+        weight, values = weights[signal], centred[signal]
+        for lane in range(_TILE):
+            sums[lane] += weight * values[lane]
