@@ -207,3 +207,9 @@ def test_dates_are_read_in_the_order_that_training_was_told(fit, interactions, t
     fit(interactions.assign(time="01/02/2024"), date_order="dmy").save(tmp_path)
     graph = hopsage.load(tmp_path).update([{"user_id": 1, "item_id": 1, "time": "03/04/2024"}]).graph
     assert pd.Timestamp(graph.edges.time[-1], unit="us") == pd.Timestamp("2024-04-03")
+
+
+def test_day_numbers_are_dates_for_a_model_that_has_dates(fit, interactions):
+    model = fit(interactions.assign(time=pd.Timestamp("2024-01-01") + pd.to_timedelta(interactions.index % 97, "D")))
+    model.update([{"user_id": 1, "item_id": 110, "time": 45405}])
+    assert model.graph.edges.time[-1].astype("datetime64[us]") == np.datetime64("2024-04-23")

@@ -203,7 +203,7 @@ def _weights(table: pa.Table, name: str, tally: Tally, layout: Layout) -> Floats
 
 def _times(table: pa.Table, name: str, tally: Tally, layout: Layout) -> tuple[Ints, Mask] | tuple[None, None]:
     micros = tally.kept_values(
-        as_times(tally.blanked(table[name]), name, layout.date_order, layout.counted).view(np.int64)
+        as_times(tally.blanked(table[name]), name, layout.date_order, layout.dated).view(np.int64)
     )
     blank = np.isnat(micros.view("datetime64[us]"))
     if blank.all():

@@ -44,8 +44,8 @@ class Layout:
     """By role, names that come before the usual spellings, such as those that a model was trained with."""
     possible: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """By role, names that come after them."""
-    counted: bool = False
-    """Whether times are known to count from some start, so that 20240403 is no date."""
+    dated: bool | None = None
+    """If known: whether times are dates, as 45405 then is, or count from some start, as 20240403 then does."""
 
     @classmethod
     def options(cls) -> dict[str, str]:
@@ -59,7 +59,7 @@ class Layout:
 
     def beside(self, times: Any) -> Self:
         """For a table whose times must compare with these. Those that fall before 1973 were never dates."""
-        return replace(self, counted=times is not None and len(times) > 0 and bool(abs(times[-1]) < 1e14))
+        return replace(self, dated=None if times is None or not len(times) else bool(abs(times[-1]) >= 1e14))
 
     def of_kind(self, kind: str) -> Self:
         """For a table of items or nodes, whose columns may have names of their own."""

@@ -24,12 +24,12 @@ def as_numbers(column: pa.ChunkedArray, name: str, decimal: str | None = None) -
 
 
 def as_times(
-    column: pa.ChunkedArray, name: str, order: str | None = None, counted: bool = False
+    column: pa.ChunkedArray, name: str, order: str | None = None, dated: bool | None = None
 ) -> NDArray[np.datetime64]:
-    """The column's times in microseconds, UTC, with NaT where one is missing. `counted` numbers are never dates."""
+    """The column's times in microseconds, UTC, with NaT where one is missing. `dated` is as in a Layout."""
     if _counts(column := decoded(column)):
         named = bool(re.search(r"(?i)date|day|_at$", name)) or None
-        return from_numbers(as_numbers(column, name), dated=False if counted else named)
+        return from_numbers(as_numbers(column, name), dated=named if dated is None else dated)
     times = parse_dates(column, name, order) if is_text(column) else column
     return piecewise(times, lambda piece: _cast(piece, TIME, name, "times"), "datetime64[us]")
 

@@ -154,7 +154,7 @@ def completed(edges: Edges, wanted: Sequence[str], kind: int, place: int) -> Edg
 
 
 def times_in(columns: pa.Table, name: str, layout: Layout) -> Ints:
-    times = as_times(columns[name], name, layout.date_order, layout.counted)
+    times = as_times(columns[name], name, layout.date_order, layout.dated)
     return np.where(np.isnat(times), NOW, times.view(np.int64))
 
 
