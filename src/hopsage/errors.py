@@ -11,3 +11,12 @@ class UnknownId(HopsageError):
 
 class NoRows(HopsageError):
     """A table with no rows, which is a fault in training and a quiet day in an update."""
+
+
+def missing_extra(what: str, extra: str, error: ImportError) -> HopsageError:
+    """It names the extra's own packages: hopsage is not on PyPI, so `hopsage[extra]` might fetch a stranger's."""
+    from importlib.metadata import requires
+
+    marked = (line.partition(";") for line in requires("hopsage") or [])
+    packages = " ".join(f'"{package.strip()}"' for package, _, marker in marked if f"'{extra}'" in marker)
+    return HopsageError(f"{what} needs the extra '{extra}' ({error}). Install it with: pip install {packages}")

@@ -50,5 +50,5 @@ def test_what_stops_a_start_is_named(folder, tmp_path, monkeypatch):
         serve(folder, port=0, images=tmp_path / "nothing")
     monkeypatch.delitem(sys.modules, "hopsage.server.running")
     monkeypatch.setitem(sys.modules, "uvicorn", None)
-    with pytest.raises(HopsageError, match=r"pip install 'hopsage\[serve\]'"):
+    with pytest.raises(HopsageError, match="needs the extra 'serve'"):
         serve(folder)

@@ -10,7 +10,7 @@ import typer
 
 from hopsage.cli.opening import Model
 from hopsage.console import say
-from hopsage.errors import HopsageError
+from hopsage.errors import missing_extra
 
 
 def serve(
@@ -24,7 +24,7 @@ def serve(
     try:
         from hopsage.server.running import prepared
     except ImportError as error:
-        raise HopsageError(f"This needs the extra 'serve': pip install 'hopsage[serve]' ({error})") from None
+        raise missing_extra("Serving", "serve", error) from None
 
     token = os.environ.get("HOPSAGE_TOKEN", "").strip() or None
     with prepared(model, host, port, token, images, read_only=read_only) as server, suppress(KeyboardInterrupt):

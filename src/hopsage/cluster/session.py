@@ -10,14 +10,14 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from hopsage.errors import HopsageError
+from hopsage.errors import HopsageError, missing_extra
 
 try:
     from py4j.protocol import Py4JError
     from pyspark.errors import PySparkException
     from pyspark.sql import SparkSession
 except ImportError as error:
-    raise HopsageError(f"This needs the extra 'spark': pip install 'hopsage[spark]' ({error})") from None
+    raise missing_extra("Embedding on Spark", "spark", error) from None
 
 _JAVA = "Install Java 17, as by `apt install openjdk-17-jre-headless`, or point JAVA_HOME at it."
 _ON_THIS_MACHINE: dict[str, Any] = {

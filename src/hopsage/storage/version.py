@@ -73,7 +73,7 @@ def read_manifest(version: Path) -> Manifest:
         if content["format_version"] > FORMAT_VERSION:
             raise HopsageError(
                 f"{path} is in model format {content['format_version']}, which is newer than this hopsage reads "
-                f"({FORMAT_VERSION}). Upgrade it: pip install --upgrade hopsage"
+                f"({FORMAT_VERSION}). Upgrade hopsage, from the source that you installed it from."
             )
         checksum = member(version, MANIFEST_CHECKSUM).read_bytes()
         if checksum != str(zlib.crc32(text)).encode():

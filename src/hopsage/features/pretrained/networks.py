@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from hopsage.errors import HopsageError
+from hopsage.errors import HopsageError, missing_extra
 from hopsage.features.pretrained.images import decoded_image, image_bytes
 from hopsage.features.tokens import MAX_TEXT
 
@@ -73,7 +73,7 @@ def _opening(name: str, extra: str) -> Iterator[None]:
             torch.default_generator.manual_seed(0)
             yield
     except ImportError as error:
-        raise HopsageError(f"{name} needs the extra '{extra}': pip install 'hopsage[{extra}]' ({error})") from None
+        raise missing_extra(name, extra, error) from None
     except Exception as error:  # the hub, the network and each kind of weights file have errors of their own
         cause = str(error).strip().partition("\n")[0]
         raise HopsageError(
