@@ -263,7 +263,7 @@ def test_what_is_missing_is_named(saved, tmp_path, monkeypatch):
         hopsage.embed_on_spark(folder, tmp_path / "vectors", "local")
     monkeypatch.delitem(sys.modules, "hopsage.cluster.session")
     monkeypatch.setitem(sys.modules, "pyspark.sql", None)
-    with pytest.raises(HopsageError, match=r"hopsage\[spark\]"):
+    with pytest.raises(HopsageError, match="needs the extra 'spark'"):
         hopsage.embed_on_spark(folder, tmp_path / "vectors", "local")
 
 

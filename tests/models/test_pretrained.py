@@ -154,7 +154,7 @@ def test_what_cannot_work_is_refused_with_its_cause(models, setting, folder, pho
 
 def test_a_missing_extra_says_what_to_install(models, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(HopsageError, match=r"hopsage\[text\]"):
+    with pytest.raises(HopsageError, match="needs the extra 'text'"):
         hopsage.Recommender(text_model=models / "text").fit(items=pd.DataFrame({"id": [1, 2], "title": ["a b", "c d"]}))
 
 
