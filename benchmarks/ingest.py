@@ -8,6 +8,7 @@ import argparse
 import re
 import threading
 import time
+from collections import namedtuple
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -17,6 +18,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hopsage.tables.write import write_table
+
+Run = namedtuple("Run", "wall cpu memory counts")
 
 
 def generated(work, rows):
@@ -42,13 +45,10 @@ def ours(path):
 
 
 def peer(path):
-    import pandas as pd
-    from scipy.sparse import csr_array
+    from sides.matrix import read_matrix
 
-    frame = pd.read_csv(path)
-    (users, _), (items, _) = pd.factorize(frame["user_id"]), pd.factorize(frame["item_id"])
-    matrix = csr_array((np.ones(len(frame), np.float32), (users, items)))
-    return *matrix.shape, len(frame)
+    *_, matrix = read_matrix(path)
+    return *matrix.shape, int(matrix.data.sum(dtype=np.float64))
 
 
 def measured(build, small, path):
@@ -56,14 +56,22 @@ def measured(build, small, path):
     peak, done = [0], threading.Event()
 
     def watch():
-        while Path("/proc/self/status").exists() and not done.wait(0.02):
+        while Path("/proc/self/status").exists() and not done.wait(0.005):
             peak.append(int(re.search(r"RssAnon:\s+(\d+)", Path("/proc/self/status").read_text())[1]))
 
     threading.Thread(target=watch, daemon=True).start()
     wall, cpu = time.perf_counter(), time.process_time()
     counts = build(path)
     done.set()
-    return time.perf_counter() - wall, time.process_time() - cpu, max(peak) / 2**20, counts
+    return Run(time.perf_counter() - wall, time.process_time() - cpu, max(peak) / 2**20, counts)
+
+
+def compared(small, path, repeats):
+    """Our fastest run, and the peer's."""
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        best = [min(pool.submit(measured, one, small, path).result() for _ in range(repeats)) for one in (ours, peer)]
+    assert best[0].counts == best[1].counts, "The two graphs differ."
+    return best
 
 
 def main():
@@ -73,14 +81,10 @@ def main():
     parser.add_argument("--repeats", type=int, default=3)
     args = parser.parse_args()
     args.work.mkdir(parents=True, exist_ok=True)
-    files, best = [generated(args.work, rows) for rows in (10_000, args.rows)], []
-    for name, build in (("pandas and SciPy", peer), ("hopsage", ours)):
-        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-            best.append(min(pool.submit(measured, build, *files).result() for _ in range(args.repeats)))
-        wall, cpu, memory, (users, items, rows) = best[-1]
+    best = compared(*(generated(args.work, rows) for rows in (10_000, args.rows)), args.repeats)
+    for name, (wall, cpu, memory, (users, items, rows)) in zip(("hopsage", "pandas and SciPy"), best, strict=True):
         print(f"{name}: {wall:.2f} s, {cpu:.2f} s of CPU, {memory:.2f} GiB ({rows:,} rows, {users:,} x {items:,})")
-    assert best[0][-1] == best[1][-1], "The two graphs differ."
-    print(f"hopsage is {best[0][0] / best[1][0]:.2f}x as fast")
+    print(f"hopsage is {best[1].wall / best[0].wall:.2f}x as fast")
 
 
 if __name__ == "__main__":

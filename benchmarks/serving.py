@@ -29,24 +29,15 @@ import uvloop
 import hopsage
 
 TOKEN = secrets.token_hex()
-EMPTY = """
-import socket, sys, fastapi, uvicorn
-app = fastapi.FastAPI()
-@app.get("/empty")
-async def empty():
-    return {}
-listener = socket.create_server(("127.0.0.1", 0))
-print(f"http://127.0.0.1:{listener.getsockname()[1]}", file=sys.stderr, flush=True)
-uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([listener])
-"""
+EMPTY = Path(__file__).parent / "sides" / "listening.py"
 LENGTH = re.compile(rb"content-length: (\d+)")
 
 
 @contextmanager
-def started(*arguments):
+def started(*arguments, python=sys.executable):
     """A Python process that names its address on stderr. Gives the process and the port."""
     environment = os.environ | {"HOPSAGE_TOKEN": TOKEN}
-    with subprocess.Popen([sys.executable, *arguments], stderr=subprocess.PIPE, text=True, env=environment) as process:
+    with subprocess.Popen([python, *arguments], stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:
             if not (found := re.search(r"127\.0\.0\.1:(\d+)", line := process.stderr.readline())):
                 raise RuntimeError(f"The server did not start: {line}{process.stderr.read()}")
@@ -104,10 +95,10 @@ def gets(path, ids):
     return cycle([f"GET {path}{quote(str(id))} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode() for id in ids])
 
 
-def posts(users, items):
-    head = f"POST /interactions HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
-    for user, item in zip(cycle(users), cycle(items)):
-        body = json.dumps([{"user_id": user, "item_id": item}])
+def posts(path, rows):
+    head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
+    for row in rows:
+        body = json.dumps([row])
         yield f"{head}Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
 
 
@@ -115,7 +106,8 @@ async def compare(ours, empty, users, items, how):
     lists = {"/similar": gets("/similar?item_id=", items), "/recommend": gets("/recommend?user_id=", users)}
     loads = {("empty route", False): (empty, gets("/empty?item_id=", items))}
     loads |= {(name, writing): (ours, asked) for writing in (False, True) for name, asked in lists.items()}
-    changes, figures, written = posts(users, items), {key: [] for key in loads}, []
+    pairs = ({"user_id": user, "item_id": item} for user, item in zip(cycle(users), cycle(items)))
+    changes, figures, written = posts("/interactions", pairs), {key: [] for key in loads}, []
     for seconds in [1] + [how.seconds] * how.rounds:
         for (name, writing), (port, requests) in loads.items():
             writes = [load(ours, changes, 4, seconds, 4 / how.writes)] if writing else []
@@ -140,7 +132,7 @@ def main():
     print(f"{model.graph}, {how.connections} connections, k = 20")
     with tempfile.TemporaryDirectory() as work:
         copy = shutil.copytree(how.model, Path(work) / "model")
-        with started("-m", "hopsage", "serve", copy, "--port", "0") as (_, ours), started("-c", EMPTY) as (_, empty):
+        with started("-m", "hopsage", "serve", copy, "--port", "0") as (_, ours), started(EMPTY) as (_, empty):
             uvloop.run(compare(ours, empty, users, items, how))
 
 

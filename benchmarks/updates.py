@@ -4,19 +4,13 @@ TASK has train.parquet and test.parquet. A model is trained on a random 90% of t
 """
 
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sides.timing import timed
 
 import hopsage
-
-
-def timed(work):
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def ndcg(model, test, method):

@@ -1,20 +1,15 @@
-"""Time layer-wise inference over all neighbours in a peer: peer_inference.py dgl|pyg GRAPH_DIR fp32|bf16
+"""Time layer-wise inference over all neighbours in DGL or PyG.
 
 The network is that of the training benchmark. Each layer runs over every node, in batches from the library's own
 full-neighbour loader, which is how both libraries' examples do it.
 """
 
-import json
-import os
-import sys
 import time
 from itertools import pairwise
-from pathlib import Path
 
-os.environ["DGLBACKEND"] = "pytorch"
-
-import numpy as np
 import torch
+from sides.peer_steps import DTYPES, both_ways
+from sides.questions import read_graph
 
 BATCH, HIDDEN = 4096, 256
 
@@ -43,11 +38,9 @@ def with_pyg(edges, nodes):
 
 
 @torch.no_grad()
-def main(peer, folder, precision):
-    folder, dtype = Path(folder), torch.bfloat16 if precision == "bf16" else torch.float32
-    shape = json.loads((folder / "shape.json").read_text())
-    source, target, x = (torch.from_numpy(np.load(folder / f"{name}.npy")) for name in ("source", "target", "features"))
-    edges = torch.stack([torch.cat([source, target]), torch.cat([target, source])]).long()
+def inference(peer, data, precision):
+    shape, source, target, x = read_graph(data, "source", "target", "features")
+    edges, x, dtype = both_ways(source, target), torch.from_numpy(x), DTYPES[precision]
     make, loader, apply = globals()[f"with_{peer}"](edges, len(x))
     sizes = [shape["features"], *[HIDDEN] * (len(shape["fanouts"]) - 1), shape["classes"]]
     layers, h = [make(a, b).to(dtype) for a, b in pairwise(sizes)], x.to(dtype)
@@ -56,8 +49,4 @@ def main(peer, folder, precision):
         finish = (lambda out: out) if layer is layers[-1] else lambda out: torch.nn.functional.normalize(out.relu())
         h = torch.cat([finish(apply(layer, h, batch)) for batch in loader])
     h.argmax(1)
-    print(json.dumps({"seconds": time.perf_counter() - start}))
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    return {"seconds": time.perf_counter() - start}

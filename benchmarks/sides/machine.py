@@ -1,0 +1,36 @@
+"""What the machine can do on all its cores, in operations or bytes a second."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from sides.peer_steps import DTYPES
+from sides.timing import timed
+from torch.nn.functional import embedding_bag
+
+SIDE, TABLE, PICKS = 2048, 1 << 29, 1 << 21
+
+
+def best(work):
+    """The least of several times, since a limit is what the machine does when nothing is in its way."""
+    return min(timed(work) for _ in range(8))
+
+
+def rates():
+    found = {}
+    for name, dtype in DTYPES.items():
+        a, b, out = torch.randn(3, SIDE, SIDE).to(dtype)
+        found[name] = 2 * SIDE**3 / best(partial(torch.mm, a, b, out=out))
+    table = torch.from_numpy(np.ones(TABLE // 4, np.float32))  # NumPy asks for huge pages
+    found["stream"] = TABLE / best(table.sum)
+    for name, size in {"rows": 512, "lines": 64}.items():  # embedding_bag prefetches, and writes next to nothing
+        picks, rows = torch.randint(TABLE // size, (PICKS // 256, 256)), table.view(-1, size // 4)
+        found[name] = PICKS * size / best(partial(embedding_bag, picks, rows, mode="sum"))
+    return found
+
+
+def precision():
+    """What hopsage's `auto` stands for here."""
+    from hopsage.nn.runtime import dtype_for
+
+    return next(name for name, dtype in DTYPES.items() if dtype == dtype_for("auto"))
