@@ -51,7 +51,8 @@ class Features:
             offsets[rows + 1] += counts
         np.cumsum(offsets, out=offsets)
 
-        tokens, weights = spill.empty(offsets[-1], np.int64), spill.empty(offsets[-1], np.float32)
+        tokens = spill.empty(offsets[-1], np.int64)
+        weights = spill.empty(offsets[-1], np.float32)
         free = offsets[:-1].copy()
         for bag, (rows, starts, counts) in zip(bags, runs, strict=True):
             places = np.repeat(free[rows] - starts, counts) + np.arange(len(bag.rows))

@@ -30,7 +30,8 @@ class Scaling:
     @classmethod
     def fit(cls, vectors: Vectors) -> Self:
         numbers = _without_outliers(sampled_numbers(vectors))
-        centre, spread = numbers.mean(axis=0).filled(0), numbers.std(axis=0).filled(0)
+        centre = numbers.mean(axis=0).filled(0)
+        spread = numbers.std(axis=0).filled(0)
         varies = spread > np.maximum(1e-7 * np.abs(centre), 1e-30)
         if not varies.any():
             raise Unusable("constant")
@@ -102,7 +103,8 @@ def _without_outliers(numbers: Array) -> np.ma.MaskedArray:
     ordered = np.sort(np.where(finite, numbers, np.nan), axis=0).astype(np.float64)  # NaN sorts last
     last = np.maximum(finite.sum(axis=0, keepdims=True) - 1, 0)
     trim = np.where(last < 9, 0, 1 + last // 200)
-    low, high = np.take_along_axis(ordered, trim, 0), np.take_along_axis(ordered, last - trim, 0)
+    low = np.take_along_axis(ordered, trim, 0)
+    high = np.take_along_axis(ordered, last - trim, 0)
     margin = np.where(high > low, 10 * (high - low), np.inf)
     usual = finite & (numbers >= low - margin) & (numbers <= high + margin)
     return np.ma.masked_array(np.where(usual, numbers, 0).astype(np.float64), ~usual)

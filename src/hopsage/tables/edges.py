@@ -104,7 +104,8 @@ def _read(source: Table, layout: Layout, content: str, parts: tuple[str, ...], k
     ends = _Ends(roles, source, content)
     table = joined(ends.taken_from(first, batches), source)
     with blaming(source, content):
-        coded, tally = _together(*(numbering.coded for numbering in ends.numberings)), Tally(len(table))
+        coded = _together(*(numbering.coded for numbering in ends.numberings))
+        tally = Tally(len(table))
         tally.skip_totals(ends.bottom)
         for end, own in zip(parts, coded, strict=False):
             tally.skip(f"no {end} id", own.codes < 0)
@@ -128,7 +129,8 @@ class _Ends:
 
     def __init__(self, roles: dict[str, str], source: Table, content: str) -> None:
         self.roles, self.blaming = roles, partial(blaming, source, content)
-        self.numberings, self.bottom = [Numbering(), Numbering()], pa.table({})
+        self.numberings = [Numbering(), Numbering()]
+        self.bottom = pa.table({})
 
     def taken_from(self, batch: pa.Table | None, rest: Iterator[pa.Table]) -> Iterator[pa.Table]:
         """The batches without their ids. Each end has a thread, and a third reads on meanwhile."""

@@ -34,7 +34,8 @@ def plain_ids(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def checked_ids(table: pa.Table, name: str) -> pa.ChunkedArray:
     """A table's column of ids, with null for blanks. Refuses ids that have lost digits."""
-    column, rounded = table[name], "has been rounded, so ids may have merged. Store them as integers or text."
+    column = table[name]
+    rounded = "has been rounded, so ids may have merged. Store them as integers or text."
     if pa.types.is_floating(column.type):
         exact = 2.0 ** (np.finfo(f"float{column.type.bit_width}").nmant + 1)
         refuse(column, pc.greater(pc.abs(column.cast(pa.float64())), exact), name, rounded)

@@ -47,11 +47,13 @@ def read_nodes(source: Table, layout: Layout, kind: Kind) -> NodeTable:
         tally = Tally(len(table))
         tally.skip_totals(table)
         id_column = require_role(table.column_names, kind, layout, lone=True)
-        ids, graph_column = checked_ids(table, id_column), find_role(table.column_names, "graph", layout)
+        ids = checked_ids(table, id_column)
+        graph_column = find_role(table.column_names, "graph", layout)
         if graph_column == id_column:
             raise HopsageError(f"Column {id_column!r} cannot name both the graph and the {kind}.")
         if graph_column:
-            ids, table = within(checked_ids(table, graph_column), ids), table.drop_columns(graph_column)
+            ids = within(checked_ids(table, graph_column), ids)
+            table = table.drop_columns(graph_column)
         columns = table.drop_columns(id_column)
         tally.skip(f"no {kind} id", ids.is_null().to_numpy())
         tally.require_rows()

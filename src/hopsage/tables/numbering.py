@@ -32,7 +32,8 @@ class Coded:
             raise HopsageError("An id is missing. Every id must be a whole number or some text.")
         if not is_coded(column):
             return cls(*_numbered(plain_ids(column)))
-        known, codes = column.chunk(0).dictionary, column.chunk(0).indices.to_numpy()
+        known = column.chunk(0).dictionary
+        codes = column.chunk(0).indices.to_numpy()
         if count_in_order(codes) != len(known):
             used, codes = _numbered(pa.chunked_array([codes]))
             known = known.take(used)
@@ -84,11 +85,14 @@ class Numbering:
         return ids_of(self._keys, self._count)
 
     def _start_with(self, distinct: pa.Array) -> None:
-        self._keys, self._count, self._table = keys_of(distinct), len(distinct), np.empty(0, np.int32)
+        self._keys = keys_of(distinct)
+        self._count = len(distinct)
+        self._table = np.empty(0, np.int32)
 
     def _entered(self, ids: pa.Array) -> Array:
         asked, (numbers, letters, is_text) = keys_of(ids), self._keys
-        most, spelled = self._count + len(ids), numbers[self._count] if is_text else 0
+        most = self._count + len(ids)
+        spelled = numbers[self._count] if is_text else 0
         numbers = _with_room(numbers, self._count + is_text, len(ids))
         self._keys = Keys(numbers, _with_room(letters, spelled, len(asked.letters)), is_text)
         if len(self._table) < 2 * most:

@@ -61,7 +61,8 @@ def decimal_marks(table: pa.Table, names: Sequence[str], layout: Layout) -> dict
 
 def settled(table: pa.Table, names: Sequence[str], layout: Layout) -> dict[str, pa.ChunkedArray]:
     """Some columns. Text that the layout or the rest of the table speaks for is typed, so readers need neither."""
-    columns, marks = {name: table[name] for name in names}, decimal_marks(table, names, layout)
+    columns = {name: table[name] for name in names}
+    marks = decimal_marks(table, names, layout)
     for name, column in columns.items():
         if name in marks and holds_numbers(column):
             columns[name] = parse_numbers(column, name, marks[name])

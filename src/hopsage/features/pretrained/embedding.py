@@ -27,7 +27,8 @@ def embed_cells(
     cells = filled(decoded(column).cast(pa.large_string()))
     distinct = cells.unique().drop_null()
     distinct = distinct.take(pc.sort_indices(pc.utf8_length(distinct)))  # texts of one length need no padding
-    salt, broken = f"{model.fingerprint()} {dtype}".encode(), defaultdict[str, list[str]](list)
+    salt = f"{model.fingerprint()} {dtype}".encode()
+    broken = defaultdict[str, list[str]](list)
     starts, parts = range(0, len(distinct), _BATCH), []
     with open_cache() as cache:
         for start in track(starts, label or "", console=stderr, transient=True, disable=not label):

@@ -130,7 +130,8 @@ def dated(
     """
     if edges.time is not None and not (edges.time == NOW).any():
         return edges
-    ends, later = (edges.source - sources.start, edges.target - targets.start), np.full(len(edges), _NEVER)
+    ends = (edges.source - sources.start, edges.target - targets.start)
+    later = np.full(len(edges), _NEVER)
     explained = np.full(len(edges), settled is None)
     for nodes, places, count in zip((sources, targets), ends, settled or (0, 0), strict=True):
         if nodes.times is not None:
@@ -159,7 +160,9 @@ def times_in(columns: pa.Table, name: str, layout: Layout) -> Ints:
 
 
 def _nodes_of(tables: Tables, timed: bool) -> tuple[dict[str, Nodes], dict[tuple[Key, str], Array]]:
-    nodes, ends, start = dict[str, Nodes](), dict[tuple[Key, str], Array](), 0
+    nodes = dict[str, Nodes]()
+    ends = dict[tuple[Key, str], Array]()
+    start = 0
     graph_column = next(iter(tables.edges.values())).roles.get("graph")
     if graph_column in _RESULT_COLUMNS:
         raise HopsageError(

@@ -52,11 +52,16 @@ class Change:
 def extended(graph: Graph, tables: Tables, schema: GraphSchema, settings: Settings, events: Events | None) -> Change:
     """It raises before anything has changed."""
     graph = with_room(graph, {})
-    nodes, moved, written, notes = dict(graph.nodes), dict.fromkeys(graph.nodes, _NONE), {}, list[str]()
+    nodes = dict(graph.nodes)
+    moved = dict.fromkeys(graph.nodes, _NONE)
+    written = {}
+    notes = list[str]()
     for name, table in tables.nodes.items():
         layout = tables.layouts.get(name, Layout())
         nodes[name], places, moves, told = _with_table(nodes[name], table, schema.nodes[name], layout, settings)
-        moved[name], written[name], notes = places[moves], (places, table.columns.column_names), notes + told
+        moved[name] = places[moves]
+        written[name] = (places, table.columns.column_names)
+        notes = notes + told
         _refuse_stranding(graph, nodes[name], moved[name])
 
     ends = {}
@@ -92,11 +97,13 @@ def extended(graph: Graph, tables: Tables, schema: GraphSchema, settings: Settin
 def reduced(graph: Graph, gone: dict[str, Ints]) -> Change:
     """Without the nodes at some distinct places, and without their edges."""
     before = with_room(graph, {})
-    rows, edges = np.concatenate([before.nodes[name].start + places for name, places in gone.items()]), before.edges
+    rows = np.concatenate([before.nodes[name].start + places for name, places in gone.items()])
+    edges = before.edges
     dead = before.adjacency.read(rows)[2]
     if before.adjacency.directed:  # no list holds the edges that lead to a node
         dead = np.r_[dead, np.setdiff1d(np.flatnonzero(np.isin(edges.target, rows)), before.dead)]
-    dead, nodes = np.unique(dead), {name: before.nodes[name].without(places) for name, places in gone.items()}
+    dead = np.unique(dead)
+    nodes = {name: before.nodes[name].without(places) for name, places in gone.items()}
     adjacency = before.adjacency.changed(edges, _NONE, dead)
     graph = replace(before, nodes=before.nodes | nodes, adjacency=adjacency, dead=appended(before.dead, dead))
     notes = [
@@ -152,10 +159,8 @@ def _refuse_stranding(graph: Graph, nodes: Nodes, moved: Ints) -> None:
     moved = moved[moved < len(before)]
     earlier = moved[nodes.times[moved] < before.times[moved]]
     offsets, _, rows = graph.adjacency.read(before.start + earlier)
-    owners, untimed = (
-        np.repeat(earlier, np.diff(offsets)),
-        np.array(["time" not in one.roles for one in graph.relations]),
-    )
+    owners = np.repeat(earlier, np.diff(offsets))
+    untimed = np.array(["time" not in one.roles for one in graph.relations])
     together = untimed[graph.edges.kinds_at(rows)] | (times[rows] == before.times[owners])
     if len(lost := owners[together & (times[rows] > nodes.times[owners])]):
         raise HopsageError(
@@ -166,8 +171,11 @@ def _refuse_stranding(graph: Graph, nodes: Nodes, moved: Ints) -> None:
 
 def _merged(stored: pa.Table, given: pa.Table, schema: FeatureSchema) -> tuple[pa.Table, Mask, list[str]]:
     """Some stored rows with the given cells, which have other features now, and the columns that have no place."""
-    kinds, sources = schema.kinds, {one.name: one.column for one in schema.embedded}
-    moved, unused, changed = np.zeros(len(stored), np.bool_), [], dict[str, Mask]()
+    kinds = schema.kinds
+    sources = {one.name: one.column for one in schema.embedded}
+    moved = np.zeros(len(stored), np.bool_)
+    unused = []
+    changed = dict[str, Mask]()
     for name in given.column_names:
         if (own := match_column(stored.column_names, name)) is None:
             unused.append(name)
@@ -209,7 +217,8 @@ def _with_edges(
 ) -> Graph:
     """In the edge rows and the relation's columns, but not yet in the lists."""
     kind, wanted = graph.keys.index(key), list(graph.edges.columns)
-    relation, (edges, given) = graph.relations[kind], edges_of(table, source, target, key, graph.adjacency.directed)
+    relation = graph.relations[kind]
+    edges, given = edges_of(table, source, target, key, graph.adjacency.directed)
     if events is not None and edges.weight is None:
         edges = replace(edges, weight=np.full(len(edges), events.unit, np.float32))
     assert graph.latest is not None
@@ -220,7 +229,8 @@ def _with_edges(
     if events is not None and table.events is not None and graph.events:
         edges = _damped(graph, replace(edges, kind=kinds_among(table.events, graph.events)), events)
 
-    sheet, places = replace(relation.sheet, length=first + len(edges)), np.arange(first, first + len(edges))
+    sheet = replace(relation.sheet, length=first + len(edges))
+    places = np.arange(first, first + len(edges))
     if sheet.names and given.num_columns:
         sheet = sheet.written(places, _merged(sheet.nulls(len(edges)), given, schema.edges[key])[0])
     relations = (*graph.relations[:kind], replace(relation, sheet=sheet), *graph.relations[kind + 1 :])

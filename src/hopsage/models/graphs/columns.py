@@ -32,12 +32,14 @@ def prepare(
     """
     sheets = [*(nodes.sheet for nodes in graph.nodes.values()), *(relation.sheet for relation in graph.relations)]
     names = list(dict.fromkeys(name for sheet in sheets for name in sheet.names))
-    ignored, metadata = (
-        named_columns(names, settings.ignore, "ignore"),
-        named_columns(names, settings.metadata, "keep as metadata"),
-    )
+    ignored = named_columns(names, settings.ignore, "ignore")
+    metadata = named_columns(names, settings.metadata, "keep as metadata")
     reasons = {"metadata": metadata, "ignored": ignored, "labels or split": list(answers)}
-    report, nodes, relations, node_schemas, edge_schemas = list(graph.notes), {}, [], {}, {}
+    report = list(graph.notes)
+    nodes = {}
+    relations = []
+    node_schemas = {}
+    edge_schemas = {}
 
     for name, own in graph.nodes.items():
         own = (

@@ -19,7 +19,8 @@ def from_arrays(source: Any, target: Any, features: Any, weights: Any, count: in
     if any(end.shape != (ends[0].size,) or (end.size and end.dtype.kind not in "iu") for end in ends):
         raise HopsageError("source and target must be lists of whole numbers, of one length. For ids, use from_tables.")
     matrix = None if features is None else as_array(features, "features", np.float32)
-    lowest, highest = min(end.min(initial=0) for end in ends), max(int(end.max()) if end.size else -1 for end in ends)
+    lowest = min(end.min(initial=0) for end in ends)
+    highest = max(int(end.max()) if end.size else -1 for end in ends)
     if count is None and matrix is None and highest > 2 * len(ends[0]) + _MOST_UNMENTIONED:
         raise HopsageError(
             f"Nodes are numbered from 0, so node {highest} would make that many, most with no edges. "

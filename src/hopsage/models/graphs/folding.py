@@ -41,7 +41,8 @@ def with_room(graph: Graph, sizes: dict[str, int]) -> Graph:
     if graph.latest is not None and fits and not graph.adjacency.overgrown:
         return graph
     graph = _laid_out(graph, {}, {name: size + size // 8 + 1024 for name, size in wanted.items()})
-    edges, times = Edges(**{name: roomy(column) for name, column in graph.edges.columns.items()}), graph.edges.time
+    edges = Edges(**{name: roomy(column) for name, column in graph.edges.columns.items()})
+    times = graph.edges.time
     nodes = {name: _roomy(own) for name, own in graph.nodes.items()}
     return replace(graph, nodes=nodes, edges=edges, latest=latest_of(0, times, *(own.times for own in nodes.values())))
 
@@ -51,7 +52,8 @@ def latest_of(so_far: int, *times: Ints | None) -> int:
 
 
 def _roomy(nodes: Nodes) -> Nodes:
-    ids, times = nodes.ids.followed_by(nodes.ids.values[:0]), None if nodes.times is None else roomy(nodes.times)
+    ids = nodes.ids.followed_by(nodes.ids.values[:0])
+    times = None if nodes.times is None else roomy(nodes.times)
     return replace(nodes, sheet=nodes.sheet.combined(), ids=ids, times=times)
 
 
@@ -66,7 +68,9 @@ def _laid_out(graph: Graph, kept: dict[str, Ints], room: dict[str, int]) -> Grap
             start + room.get(name, len(places)),
         )
 
-    edges, relations, moves = graph.living_edges, graph.relations, moves.astype(row_type(start))
+    edges = graph.living_edges
+    relations = graph.relations
+    moves = moves.astype(row_type(start))
     source, target = (
         moves.take(end, out=spill.empty(len(end), moves.dtype), mode="clip") for end in (edges.source, edges.target)
     )
@@ -81,7 +85,9 @@ def _laid_out(graph: Graph, kept: dict[str, Ints], room: dict[str, int]) -> Grap
 
 def _without_dead_columns(edges: Edges, relations: tuple[Relation, ...]) -> tuple[Edges, tuple[Relation, ...]]:
     assert edges.place is not None
-    kinds, places, tidied = edges.kinds_at(np.arange(len(edges))), edges.place.copy(), []
+    kinds = edges.kinds_at(np.arange(len(edges)))
+    places = edges.place.copy()
+    tidied = []
     for kind, relation in enumerate(relations):
         own = np.flatnonzero(kinds == kind)
         tidied.append(replace(relation, sheet=Sheet.of(relation.sheet.take(places[own]), len(own))))

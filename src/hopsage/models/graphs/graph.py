@@ -91,7 +91,8 @@ class Graph:
         members = Nodes("node", Ids.range(len(columns)), 0, Sheet.of(columns))
         notes = [f"{len(edges):,} edges", *describe_skipped({"weight of zero or less": len(source) - len(edges)})]
         if not _checked(directed) and (again := mirrored(edges)) is not None:
-            edges, notes = edges.take(~again), [*notes, "  each is listed from both ends, and counts once"]
+            edges = edges.take(~again)
+            notes = [*notes, "  each is listed from both ends, and counts once"]
         relation = Relation(PLAIN, sheet=Sheet.of(no_columns(len(edges))))
         return cls._of(Assembly({"node": members}, (relation,), edges, [*notes, f"{len(members):,} nodes"]), directed)
 
@@ -201,10 +202,8 @@ class Graph:
     @cached_property
     def graph_numbers(self) -> Ints:
         """For each row, a number that it shares with the others of its graph."""
-        numbers, named = (
-            np.zeros(len(self.adjacency), np.int64),
-            [own for own in self.nodes.values() if own.graph_column],
-        )
+        numbers = np.zeros(len(self.adjacency), np.int64)
+        named = [own for own in self.nodes.values() if own.graph_column]
         for nodes, graphs in zip(named, Ids.of(*(own.graph_names for own in named))[1] if named else [], strict=True):
             numbers[nodes.start : nodes.end] = graphs
         return numbers
@@ -254,11 +253,10 @@ class Graph:
         )
         if self.stride == 1 and (len(self.nodes) > 1 or self.subjects.graph_column):
             raise HopsageError("important_neighbors needs interactions, or one graph with one type of node.")
-        nodes, sampler = self.subjects, Walks(how.walks, how.walk_length, how.restart, self.stride)
-        rows, top = (
-            nodes.distinct_rows(ids, unknown),
-            min(whole_number("top", top), how.walks * how.walk_length, len(nodes)),
-        )
+        nodes = self.subjects
+        sampler = Walks(how.walks, how.walk_length, how.restart, self.stride)
+        rows = nodes.distinct_rows(ids, unknown)
+        top = min(whole_number("top", top), how.walks * how.walk_length, len(nodes))
         require_memory(8 * len(rows) * top, f"{len(rows):,} lists of {top:,}", "Ask for fewer ids, or a lower top.")
         near = sampler(self.adjacency, rows, top, subkey(how.random_state))
         columns = nodes.ids_of(np.repeat(rows, near.sizes)), nodes.ids_of(near.places), near.weights
@@ -279,7 +277,8 @@ class Graph:
     @classmethod
     def from_state(cls, state: State) -> Self:
         nodes = {saved["name"]: Nodes.from_state(saved) for saved in state["nodes"]}
-        edges, adjacency = Edges(**state["edges"]), Adjacency.from_state(state["adjacency"])
+        edges = Edges(**state["edges"])
+        adjacency = Adjacency.from_state(state["adjacency"])
         relations = tuple(map(Relation.from_state, state["relations"]))
         return cls(
             nodes,

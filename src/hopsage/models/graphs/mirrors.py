@@ -25,7 +25,8 @@ def mirrored(edges: Edges, columns: pa.Table | None = None) -> Mask | None:
 
 def _fingerprints(edges: Edges, columns: pa.Table | None) -> Array:
     """The same for the same edge in either direction."""
-    low, high = np.minimum(edges.source, edges.target), np.maximum(edges.source, edges.target)
+    low = np.minimum(edges.source, edges.target)
+    high = np.maximum(edges.source, edges.target)
     flat = [column for column in (columns.columns if columns else []) if not pa.types.is_nested(column.type)]
     codes = [np.asarray(column.combine_chunks().dictionary_encode().indices.fill_null(-1)) for column in flat]
     hashes = np.zeros(len(edges), np.uint64)

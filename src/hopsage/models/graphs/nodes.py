@@ -156,10 +156,8 @@ class Nodes:
         return replace(self, alive=alive, sheet=self.sheet.written(places, self.sheet.nulls(len(places))))
 
     def only(self, places: Ints) -> Self:
-        times, alive = (
-            None if self.times is None else self.times[places],
-            None if self.alive is None else self.alive[places],
-        )
+        times = None if self.times is None else self.times[places]
+        alive = None if self.alive is None else self.alive[places]
         return replace(
             self, ids=Ids(self.ids.take(places)), sheet=Sheet.of(self.sheet.take(places)), times=times, alive=alive
         )
@@ -170,7 +168,8 @@ class Nodes:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        ids, plain = Ids.from_state(state), {name: state[name] for name in state.keys() - {"ids", "columns"}}
+        ids = Ids.from_state(state)
+        plain = {name: state[name] for name in state.keys() - {"ids", "columns"}}
         return cls(ids=ids, sheet=Sheet.of(state["columns"], len(ids)), **plain)
 
 

@@ -52,11 +52,9 @@ class _Source:
 
 def read_new(edges: Any, nodes: Any, layout: Layout) -> Tables:
     if isinstance(edges, Mapping):
-        shared, edges, nodes = (
-            layout.lenient(*_OPTIONAL),
-            {Key.of(key): table for key, table in edges.items()},
-            {} if nodes is None else nodes,
-        )
+        shared = layout.lenient(*_OPTIONAL)
+        edges = {Key.of(key): table for key, table in edges.items()}
+        nodes = {} if nodes is None else nodes
         if not edges or not isinstance(nodes, Mapping):
             raise HopsageError(
                 "With edges by relation, give at least one table of them, and the nodes as {type: table}."
@@ -68,11 +66,9 @@ def read_new(edges: Any, nodes: Any, layout: Layout) -> Tables:
     elif isinstance(nodes, Mapping):
         raise HopsageError("With nodes by type, give the edges as {(source type, relation, target type): table}.")
     else:
-        shared, edges, nodes = (
-            layout if nodes is None else layout.lenient("time"),
-            {PLAIN: edges},
-            {} if nodes is None else {"node": nodes},
-        )
+        shared = layout if nodes is None else layout.lenient("time")
+        edges = {PLAIN: edges}
+        nodes = {} if nodes is None else {"node": nodes}
     return _read(edges, nodes, shared, None)
 
 
@@ -134,7 +130,8 @@ def _read(edges: Mapping[Key, Any], nodes: Mapping[str, Any], shared: Layout, gr
 
     Its columns then belong to the nodes, except for those that are the ends of edges.
     """
-    tables, sources = Tables({}, {}, {}), {name: _Source.of(table, shared) for name, table in nodes.items()}
+    tables = Tables({}, {}, {})
+    sources = {name: _Source.of(table, shared) for name, table in nodes.items()}
     idle = [NoRows] if graph else []
     for name, source in sources.items():
         tables.layouts[name] = _for_type(source.layout, "node", name, graph.nodes[name].id_column if graph else None)

@@ -41,7 +41,8 @@ def tables_of(graph: Graph, known: Graph) -> Tables:
         if "time" not in relation.roles:  # its times were only inferred
             tables.edges[relation.key] = replace(tables.edges[relation.key], time=None)
     for name, nodes in graph.nodes.items():
-        theirs, told = known.nodes[name], [np.asarray(column.is_valid()) for column in nodes.columns.columns]
+        theirs = known.nodes[name]
+        told = [np.asarray(column.is_valid()) for column in nodes.columns.columns]
         listed = np.any([*told, theirs.find(nodes.ids.values, removed=True) < 0], 0)
         names = [own for own in nodes.sheet.names if match_column(theirs.sheet.names, own) or own == nodes.time_column]
         if len(places := nodes.living(np.flatnonzero(listed))):
@@ -56,7 +57,8 @@ def without_removed(tables: Tables, trained: Trained) -> Tables:
     """Tables that may be older than a removal must not undo it."""
 
     def gone(name: str, ids: pa.ChunkedArray) -> Mask:
-        nodes, forgotten = trained.graph.nodes[name], trained.lineage.forgotten
+        nodes = trained.graph.nodes[name]
+        forgotten = trained.lineage.forgotten
         if name == "user" and len(forgotten):
             distinct, (places,) = Ids.of(ids)
             return np.asarray(np.isin(digests(distinct.values), forgotten)[places])
@@ -93,7 +95,8 @@ def _carried(trained: Trained, old: Trained) -> Trained:
     # A node that the training knew takes only the columns that were given, and only this once: its tables may be newer.
     known, new = (_node_tables(trained, old, known) for known in (True, False))
     if known:
-        marks, trained = trained.lineage, updating.updated(trained, Tables({}, known, {}))[0]
+        marks = trained.lineage
+        trained = updating.updated(trained, Tables({}, known, {}))[0]
         trained = replace(trained, lineage=replace(trained.lineage, edited=marks.edited, columns=marks.columns))
     edges = _edge_tables(old.graph, len(old.graph.edges) - old.graph.added)
     late = Tables({key: table for key, table in edges.items() if key in trained.graph.keys}, new, {})
@@ -135,9 +138,11 @@ def node_table(nodes: Nodes, places: Ints, names: list[str], vectors: Sequence[s
 
 def _edge_tables(graph: Graph, first: int) -> dict[Key, EdgeTable]:
     """Of the edge rows from `first` on."""
-    rows, tables = np.setdiff1d(np.arange(first, len(graph.edges)), graph.dead), {}
+    rows = np.setdiff1d(np.arange(first, len(graph.edges)), graph.dead)
+    tables = {}
     for kind, relation in enumerate(graph.relations):
-        edges, key = graph.edges.take(rows if graph.events else rows[graph.edges.kinds_at(rows) == kind]), relation.key
+        edges = graph.edges.take(rows if graph.events else rows[graph.edges.kinds_at(rows) == kind])
+        key = relation.key
         source, target = (
             pa.chunked_array([graph.nodes[name].ids_of(end)])
             for name, end in ((key.source, edges.source), (key.target, edges.target))
@@ -162,7 +167,8 @@ def _present(graph: Graph, key: Key, table: EdgeTable, same_time: bool) -> Mask:
             if table.events is not None and graph.events
             else graph.keys.index(key)
         )
-        ours["kind"], theirs["kind"] = graph.edges.kind[rows], np.broadcast_to(np.int16(kinds), len(table))
+        ours["kind"] = graph.edges.kind[rows]
+        theirs["kind"] = np.broadcast_to(np.int16(kinds), len(table))
     present, times = np.zeros(len(table), np.bool_), graph.edges.time
     if times is not None and table.time is not None and same_time:
         ours["time"], theirs["time"] = times[rows], table.time

@@ -46,7 +46,8 @@ class Lineage:
         return replace(self, stamps=self.stamps | {name: stamps})
 
     def written(self, name: str, places: Ints, columns: list[str]) -> Self:
-        edited, names = appended(self.edited.get(name, places[:0]), places), {*self.columns.get(name, []), *columns}
+        edited = appended(self.edited.get(name, places[:0]), places)
+        names = {*self.columns.get(name, []), *columns}
         return replace(self, edited=self.edited | {name: edited}, columns=self.columns | {name: sorted(names)})
 
     def renumbered(self, name: str, kept: Mask | None) -> Self:

@@ -34,7 +34,9 @@ def following(trained: Trained, **changes: Any) -> Trained:
 def after(trained: Trained, change: Change, touched: Ints) -> Trained:
     """`trained` has the new graph already. `touched` are the items to embed again."""
     assert trained.ranker is not None
-    known, graph, items = trained.ranker.known, change.graph, change.graph.subjects
+    known = trained.ranker.known
+    graph = change.graph
+    items = change.graph.subjects
     moved = change.moved.get("item", touched[:0])
     content = (
         known.content.written(moved, Content.of(trained.schema.nodes["item"], items.sheet.take(moved)))
@@ -45,7 +47,8 @@ def after(trained: Trained, change: Change, touched: Ints) -> Trained:
     trained = following(trained, content=content, lenders=lenders)
     vectors = written(known.vectors, len(items), touched, vectors_of(trained, touched))
 
-    counts, users = written(known.counts, len(items), touched[:0], 0), change.linked[change.linked >= len(items)]
+    counts = written(known.counts, len(items), touched[:0], 0)
+    users = change.linked[change.linked >= len(items)]
     for step, state in (-1, change.before), (1, graph):
         count_users(counts, state.edges, state.adjacency, known.events, users, step)
     highest = int(graph.adjacency.degrees(touched).max(initial=known.highest_degree))
@@ -57,7 +60,9 @@ def after(trained: Trained, change: Change, touched: Ints) -> Trained:
 def refreshed(trained: Trained) -> Trained:
     """For a graph that has been folded."""
     assert trained.ranker is not None
-    known, graph, settings = trained.ranker.known, trained.graph, trained.settings
+    known = trained.ranker.known
+    graph = trained.graph
+    settings = trained.settings
     content = known.content.take(rows := np.arange(len(graph.subjects)))
     if trained.networks:
         vectors, taste = finished(
@@ -98,7 +103,8 @@ def _moments(known: Knowledge, change: Change) -> Ints:
     before, graph = change.before, change.graph
     if (times := graph.edges.time) is None:
         return known.moments
-    step, moments = 1 << (len(before.edges) // _DRIFT).bit_length(), known.moments
+    step = 1 << (len(before.edges) // _DRIFT).bit_length()
+    moments = known.moments
     if len(before.edges) // step < len(times) // step or len(graph.dead) > len(before.dead):
         some = np.arange(len(times) - 1, -1, -1 - len(times) // _SAMPLE)
         moments = moments_of(times[some[~np.isin(some, graph.dead)]])

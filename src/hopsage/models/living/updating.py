@@ -30,7 +30,8 @@ def overlay(trained: Trained, tables: Tables) -> Change:
 
 
 def removed(trained: Trained, gone: dict[str, Ints]) -> tuple[Trained, list[str]]:
-    trained, gone = _ready(trained), {name: np.unique(places) for name, places in gone.items()}
+    trained = _ready(trained)
+    gone = {name: np.unique(places) for name, places in gone.items()}
     if trained.ranker and "user" in gone:
         forgotten = appended(trained.lineage.forgotten, digests(trained.graph.nodes["user"].ids.take(gone["user"])))
         trained = replace(trained, lineage=replace(trained.lineage, forgotten=forgotten))
@@ -91,7 +92,8 @@ def _after(trained: Trained, change: Change) -> tuple[Trained, list[str]]:
     if trained.ranker:
         trained = restocking.after(trained, change, living["item"])
     else:
-        scores, vectors = _computed(trained, living, False), _computed(trained, living, True) if trained.vectors else {}
+        scores = _computed(trained, living, False)
+        vectors = _computed(trained, living, True) if trained.vectors else {}
         outputs = {
             name: written(trained.outputs[name], len(graph.nodes[name]), living[name], scores[name]) for name in scores
         }

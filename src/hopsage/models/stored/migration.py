@@ -22,7 +22,9 @@ def _from_format_1(state: State) -> State:
     """It had one relation, one table of features and no history, and kept a recommender's parts among its extras."""
     graph, extras = state["graph"], state["extras"]
     nodes, recommends = graph["nodes"], "known" in extras
-    key, name, blank = INTERACTION if recommends else PLAIN, nodes[0]["name"], FeatureSchema((), {}).state()
+    key = INTERACTION if recommends else PLAIN
+    name = nodes[0]["name"]
+    blank = FeatureSchema((), {}).state()
     roles = {one["name"]: one["id_column"] for one in nodes if one["id_column"]}
     roles = roles if recommends else dict(zip(("source", "target"), graph["end_columns"], strict=True))
     relation = {"key": key, "roles": roles, "columns": None, "length": len(graph["edges"]["source"])}
@@ -45,8 +47,10 @@ def _from_format_1(state: State) -> State:
 def _ranker_from_format_1(state: State) -> State:
     """The signals that came later have no weight."""
     extras, vectors = state["extras"], state["outputs"]
-    known, degrees = dict(extras["known"]), np.diff(state["graph"]["adjacency"]["base"]["offsets"][: len(vectors) + 1])
-    known["counts"], known["lenders"] = np.stack([known.pop("users_of")] * 2, 1), lenders_of(degrees)
+    known = dict(extras["known"])
+    degrees = np.diff(state["graph"]["adjacency"]["base"]["offsets"][: len(vectors) + 1])
+    known["counts"] = np.stack([known.pop("users_of")] * 2, 1)
+    known["lenders"] = lenders_of(degrees)
     known["events"] = vars(Events(median_weight(Edges(**state["graph"]["edges"]))))
     known["index"] = Index.build(vectors, "exact").state()
     scorers = {name: dict(extras[name]) for name in ("for_you", "related")}

@@ -59,7 +59,9 @@ def _facts(trained: Trained) -> Facts:
 
 
 def graph_facts(graph: Graph) -> Facts:
-    start, edges, (offsets, neighbors, edge_rows, running) = 0, graph.edges, graph.adjacency.links.base
+    start = 0
+    edges = graph.edges
+    offsets, neighbors, edge_rows, running = graph.adjacency.links.base
     for nodes in graph.nodes.values():
         nodes.ids.values.validate(full=True)
         nodes.sheet.settled.validate(full=True)
@@ -87,8 +89,12 @@ def graph_facts(graph: Graph) -> Facts:
 
 
 def _ranker_facts(ranker: Ranker, trained: Trained) -> Facts:
-    known, (items, width), schemas = ranker.known, ranker.known.vectors.shape, trained.schema.nodes
-    content, tokens, index = known.content, known.content.tokens, known.index
+    known = ranker.known
+    items, width = ranker.known.vectors.shape
+    schemas = trained.schema.nodes
+    content = known.content
+    tokens = known.content.tokens
+    index = known.index
     yield "counts", known.counts.shape == (items, 2) and known.lenders.shape == (items,)
     yield "counts", known.edges.time is None or (known.moments.ndim == 1 and len(known.moments) > 1)
     yield "vectors", known.taste is None or known.taste.shape == (width, width)

@@ -53,7 +53,8 @@ class Trained:
         return replace(self, graph=folded(self.graph), lineage=lineage)
 
     def state(self, version: int) -> State:
-        graph, lineage = (tidy := self.folded()).graph, tidy.lineage.saved_as(version)
+        graph = (tidy := self.folded()).graph
+        lineage = tidy.lineage.saved_as(version)
         lineage = replace(lineage, edited={name: np.unique(places) for name, places in lineage.edited.items()})
         parts: State = {"settings": self.settings, "graph": graph, "schema": self.schema, "ranker": self.ranker}
         plain = {name: value for name, value in vars(self).items() if name != "built"}
