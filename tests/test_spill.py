@@ -34,7 +34,7 @@ def test_a_large_array_is_a_plain_one_in_a_file_with_no_name(rows, tmp_path):
 @pytest.mark.parametrize("count", [2, 50])
 def test_tables_land_end_to_end_outside_arrows_memory(count):
     before = pa.total_allocated_bytes()
-    table = spill.landed(pa.table({"n": [part] * 20, "text": [f"t{part}"] * 20}) for part in range(count))
+    table = spill.joined_tables(pa.table({"n": [part] * 20, "text": [f"t{part}"] * 20}) for part in range(count))
     assert (pa.total_allocated_bytes() <= before) == (count == 50)
     assert table.to_pylist() == [{"n": part, "text": f"t{part}"} for part in range(count) for _ in range(20)]
 
@@ -44,7 +44,7 @@ def test_tables_land_end_to_end_outside_arrows_memory(count):
     [
         lambda: spill.empty(10**6, np.int32),
         lambda: piled([np.zeros((10**6, 2))]),
-        lambda: spill.landed([pa.table({"n": np.arange(10**6)})]),
+        lambda: spill.joined_tables([pa.table({"n": np.arange(10**6)})]),
     ],
 )
 def test_a_disk_with_no_room_is_an_error_at_once(work):

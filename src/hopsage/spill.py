@@ -51,7 +51,8 @@ def taken(array: Array, rows: Array) -> Array:
     out = empty((int(np.count_nonzero(rows)) if masked else len(rows), *array.shape[1:]), array.dtype)
     for span in spans(len(rows), math.prod(array.shape[1:])):
         part = array[span][rows[span]] if masked else array[rows[span]]
-        out[filled : filled + len(part)], filled = part, filled + len(part)
+        out[filled : filled + len(part)] = part
+        filled += len(part)
     return out
 
 
@@ -104,7 +105,7 @@ class Pile:
         return (self._rows, *self._parts[0].shape[1:])
 
 
-def landed(tables: Iterable[pa.Table]) -> pa.Table:
+def joined_tables(tables: Iterable[pa.Table]) -> pa.Table:
     """One or more tables, end to end. Once they are large, only one of them is in memory at a time."""
     rest, held, size = iter(tables), list[pa.Table](), 0
     for table in rest:
@@ -115,6 +116,7 @@ def landed(tables: Iterable[pa.Table]) -> pa.Table:
 
 
 def _drained(held: list[pa.Table]) -> Iterator[pa.Table]:
+    """Lets go of each table as it is handed on."""
     while held:
         yield held.pop(0)
 

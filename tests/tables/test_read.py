@@ -20,11 +20,16 @@ CLEAN = 'item_id,title\n007,"Café, crème"\nNA,null\n9223372036854775807,\n'
 ROWS = {"item_id": ["007", "NA", "9223372036854775807"], "title": ["Café, crème", "null", None]}
 
 
+def filled_rows(table):
+    """Whoever reads a table skips the rows with no id, and counts them."""
+    return table.filter(np.any([column.is_valid() for column in table.columns], axis=0)).to_pydict()
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(content, name="table.csv", **options):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(tmp_path / name, Layout.of(**options)).to_pydict()
+        return filled_rows(read_table(tmp_path / name, Layout.of(**options)))
 
     return read
 
@@ -66,11 +71,11 @@ def test_a_zip_must_hold_one_file(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("data/items.csv", CLEAN)
         archive.writestr("__MACOSX/._items.csv", "junk")
-    assert read_table(tmp_path / "a.zip").to_pydict() == ROWS
+    assert read_table(tmp_path / "a.zip", Layout()).to_pydict() == ROWS
     with zipfile.ZipFile(tmp_path / "a.zip", "a") as archive:
         archive.writestr("more.csv", CLEAN)
     with pytest.raises(HopsageError, match="holds 2 files"):
-        read_table(tmp_path / "a.zip")
+        read_table(tmp_path / "a.zip", Layout())
 
 
 def test_another_encoding_can_be_named(read):
@@ -150,8 +155,9 @@ def test_ids_survive_json_lines(read, values, expected):
     assert read(content, "table.jsonl") == {"v": [[0.5, 1]] * 2, "item_id": expected}
 
 
-def test_a_json_array_of_objects_is_read(read):
-    assert read('[{"a": 1},\n {"a": 2}]', "table.json") == {"a": [1, 2]}
+@pytest.mark.parametrize("start", ["", "\n "])
+def test_a_json_array_of_objects_is_read(read, start):
+    assert read(start + '[{"a": 1},\n {"a": 2}]', "table.json") == {"a": [1, 2]}
 
 
 def test_a_cut_json_line_is_named(read):
@@ -167,7 +173,7 @@ def test_a_workbook_is_read_from_the_sheet_with_the_table(tmp_path):
         sheet.write_row("B3", ["Item ID ", "price", "added"])
         sheet.write_row("B4", [123456789012345, 1.5, datetime(2024, 4, 3, 8, 26)])
         sheet.write_row("B6", ["007", 2])
-    assert read_table(tmp_path / "a.xlsx").to_pydict() == {
+    assert filled_rows(read_table(tmp_path / "a.xlsx", Layout())) == {
         "Item ID": ["123456789012345", "007"],
         "price": ["1.5", "2"],
         "added": ["2024-04-03 08:26:00", None],
@@ -180,9 +186,9 @@ def test_a_stray_value_in_a_far_corner_is_refused_but_a_stray_format_is_not(tmp_
             sheet = book.add_worksheet()
             sheet.write_column("A1", ["item_id", 7])
             sheet.write("XFD1048576", value, book.add_format({"bold": True}))
-    assert read_table(tmp_path / "format.xlsx").to_pydict() == {"item_id": ["7"]}
+    assert read_table(tmp_path / "format.xlsx", Layout()).to_pydict() == {"item_id": ["7"]}
     with pytest.raises(HopsageError, match="spans over"):
-        read_table(tmp_path / "value.xlsx")
+        read_table(tmp_path / "value.xlsx", Layout())
 
 
 def test_a_spark_folder_is_one_table_with_its_partitions(tmp_path):
@@ -191,25 +197,25 @@ def test_a_spark_folder_is_one_table_with_its_partitions(tmp_path):
         pq.write_table(pa.table({"item_id": [item]}), tmp_path / f"country={country}" / "part-0.snappy.parquet")
     for name in ("_SUCCESS", ".part-0.crc", "README.md"):
         (tmp_path / name).write_text("junk")
-    assert read_table(tmp_path).to_pydict() == {"item_id": [1, 2], "country": ["FR", "UK"]}
+    assert read_table(tmp_path, Layout()).to_pydict() == {"item_id": [1, 2], "country": ["FR", "UK"]}
 
 
 def test_the_files_of_a_glob_must_have_the_same_columns(tmp_path):
     (tmp_path / "a.csv").write_text("item_id,x\n1,a\n")
     (tmp_path / "b.csv").write_text("X;Item ID\nb;2\n")
-    assert read_table(tmp_path / "*.csv").to_pydict() == {"item_id": ["1", "2"], "x": ["a", "b"]}
+    assert read_table(tmp_path / "*.csv", Layout()).to_pydict() == {"item_id": ["1", "2"], "x": ["a", "b"]}
     (tmp_path / "c.csv").write_text("item_id\n3\n")
     with pytest.raises(HopsageError, match=r"c\.csv has the columns"):
-        read_table(tmp_path / "*.csv")
+        read_table(tmp_path / "*.csv", Layout())
 
 
 def test_what_is_no_table_is_refused(tmp_path, read):
     with pytest.raises(HopsageError, match="There is no file"):
-        read_table(tmp_path / "absent.csv")
+        read_table(tmp_path / "absent.csv", Layout())
     with pytest.raises(HopsageError, match="holds no table"):
-        read_table(tmp_path)
+        read_table(tmp_path, Layout())
     with pytest.raises(HopsageError, match="not ndarray"):
-        read_table(np.zeros(3))
+        read_table(np.zeros(3), Layout())
     for name in ("a.parquet", "a.xlsx", "a.zip"):
         with pytest.raises(HopsageError, match="Cannot read"):
             read(CLEAN, name)
@@ -225,7 +231,7 @@ def test_an_untidy_pandas_frame_is_read():
         },
         index=pd.Index([5, 6, 7], name="item_id"),
     )
-    assert read_table(frame).to_pydict() == {
+    assert read_table(frame, Layout()).to_pydict() == {
         "item_id": [5, 6, 7],
         "mixed": ["7", "A7", None],
         "kind": ["a", None, "b"],
@@ -235,5 +241,5 @@ def test_an_untidy_pandas_frame_is_read():
 
 
 def test_polars_frames_and_records_are_read():
-    assert read_table(pl.DataFrame(ROWS, schema_overrides={"title": pl.Categorical})).to_pydict() == ROWS
-    assert read_table([{"a": 1}, {"b": "x"}]).to_pydict() == {"a": [1, None], "b": [None, "x"]}
+    assert read_table(pl.DataFrame(ROWS, schema_overrides={"title": pl.Categorical}), Layout()).to_pydict() == ROWS
+    assert read_table([{"a": 1}, {"b": "x"}], Layout()).to_pydict() == {"a": [1, None], "b": [None, "x"]}

@@ -17,7 +17,7 @@ from hopsage import spill
 from hopsage.errors import HopsageError
 from hopsage.tables import pieces
 from hopsage.tables.edges import read_edges, read_interactions
-from hopsage.tables.formats import content, files, records
+from hopsage.tables.formats import content, parquet, records
 from hopsage.tables.ids import Ids
 from hopsage.tables.layout import Layout
 from hopsage.tables.nodes import read_nodes
@@ -30,7 +30,7 @@ def folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(content, "BLOCK", 64)
         patch.setattr(pieces, "ROWS", 7)
-        patch.setattr(files, "ROWS", 7)
+        patch.setattr(parquet, "ROWS", 7)
         patch.setattr(spill, "THRESHOLD", 200)
         patch.setenv("HOPSAGE_SCRATCH", str(made := tmp_path_factory.mktemp("streaming")))
         yield made
@@ -54,7 +54,7 @@ def test_blocks_may_end_anywhere(folder, rows, end, encoding):
     text = io.StringIO()
     csv.writer(text, lineterminator=end, quoting=csv.QUOTE_ALL).writerows([("id", "x"), *rows])
     (folder / "any.csv").write_bytes(text.getvalue().encode(encoding))
-    assert [tuple(row.values()) for row in read_table(folder / "any.csv").to_pylist()] == rows
+    assert [tuple(row.values()) for row in read_table(folder / "any.csv", Layout()).to_pylist()] == rows
 
 
 @given(st.lists(st.lists(st.none() | st.text("ab\0", max_size=20) | st.integers(0, 30).map(str), max_size=40)))
@@ -130,13 +130,13 @@ def test_accents_far_down_decide_the_encoding(folder):
     assert read_interactions(path, Layout()).source[-1].as_py() == "café"
     path.write_bytes("user,item\nné,1\n".encode() + b"a,1\n" * 50 + "né,1\n".encode("cp1252"))
     with pytest.raises(HopsageError, match="utf-8 throughout"):
-        read_table(path)
+        read_table(path, Layout())
 
 
 def test_a_line_past_the_limit_is_refused(folder, monkeypatch):
     monkeypatch.setattr(records, "LONGEST", 200)
     with pytest.raises(HopsageError, match="a line of over"):
-        read_table(log(folder, "u1,1," + "x" * 400))
+        read_table(log(folder, "u1,1," + "x" * 400), Layout())
 
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.jsonl.gz", "a.zip", "a.xlsx"])
@@ -151,6 +151,25 @@ def test_a_file_that_unpacks_beyond_reason_is_refused(tmp_path, monkeypatch, nam
             archive.writestr("a.csv", data)
     with pytest.raises(HopsageError, match="500 times its size"):
         next(read_batches(tmp_path / name, Layout(), lambda _: True))
+
+
+@pytest.mark.parametrize("cells", [pa.repeat(7, 10**6), pa.array(["a", *["long" * 25_000] * 30])])
+def test_parquet_that_unpacks_beyond_reason_is_refused(tmp_path, monkeypatch, cells):
+    monkeypatch.setattr(content, "ANY_GROWTH_UP_TO", 1 << 10)
+    monkeypatch.setattr(content, "MOST_GROWTH", 20)
+    pq.write_table(pa.table({"id": cells}), tmp_path / "a.parquet", compression="zstd")
+    with pytest.raises(HopsageError, match="200 times its size"):
+        read_table(tmp_path / "a.parquet", Layout())
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.binary()])
+def test_a_long_text_that_repeats_makes_batches_of_parquet_shorter(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr(parquet, "BLOCK", 1 << 20)
+    monkeypatch.setattr(parquet, "LARGEST_BATCH", 2500)
+    table = pa.table({"id": pa.array([None, "a", *["x" * 1000] * 30], kind)})
+    pq.write_table(table, tmp_path / "a.parquet")
+    batches = list(read_batches(tmp_path / "a.parquet", Layout(), lambda _: True))
+    assert max(map(len, batches)) == 3 and pa.concat_tables(batches).equals(table)
 
 
 def test_many_ids_outgrow_their_table(monkeypatch):

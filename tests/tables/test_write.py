@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hopsage.errors import HopsageError
+from hopsage.tables.layout import Layout
 from hopsage.tables.read import read_table
 from hopsage.tables.write import check_output, write_csv, write_table
 
@@ -39,7 +40,7 @@ def test_text_cannot_become_a_formula():
 def test_ids_come_back_unchanged(tmp_path_factory, suffix, ids):
     path = tmp_path_factory.getbasetemp() / f"ids.{suffix}"
     write_table([pa.table({"item_id": ids, "other_id": ids})], path)
-    assert read_table(path).to_pydict() == {"item_id": ids, "other_id": ids}
+    assert read_table(path, Layout()).to_pydict() == {"item_id": ids, "other_id": ids}
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
@@ -47,7 +48,7 @@ def test_vectors_come_back_bit_for_bit(tmp_path, suffix):
     vectors = np.random.default_rng(0).normal(size=(5, 3)).astype(np.float32)
     table = pa.table({"item_id": range(5), "vector": pa.FixedSizeListArray.from_arrays(vectors.ravel(), 3)})
     write_table([table[:0], table[:2], table[2:]], tmp_path / f"out.{suffix}")
-    cells = read_table(tmp_path / f"out.{suffix}")["vector"].to_pylist()
+    cells = read_table(tmp_path / f"out.{suffix}", Layout())["vector"].to_pylist()
     read = [json.loads(cell) if isinstance(cell, str) else cell for cell in cells]
     np.testing.assert_array_equal(np.float32(read), vectors)
 
@@ -90,7 +91,7 @@ def test_a_bad_output_is_refused_up_front(tmp_path, name, message):
 def test_a_disguised_formula_is_guarded_too(tmp_path, text):
     write_table([pa.table({"item_id": [text]})], tmp_path / "out.csv")
     assert list(csv.reader(io.StringIO(as_csv(title=[text]))))[1] == [f"'{text}"]
-    assert read_table(tmp_path / "out.csv")["item_id"].to_pylist() == [text]
+    assert read_table(tmp_path / "out.csv", Layout())["item_id"].to_pylist() == [text]
 
 
 def test_a_replaced_output_stays_private_and_linked(tmp_path):

@@ -8,10 +8,10 @@ import pyarrow.compute as pc
 
 from hopsage.arrays import Array
 from hopsage.features.fitting import Unusable, sample
-from hopsage.features.lists import NUMBER_LIST, Vectors, bracketed, is_list
+from hopsage.features.lists import NUMBER_LIST, Vectors, bracketed
 from hopsage.features.tokens import SPACELESS
 from hopsage.features.vectors import sampled_numbers
-from hopsage.tables.cells import decoded, filled, is_text
+from hopsage.tables.cells import decoded, filled, is_list, is_number, is_text
 from hopsage.tables.pieces import rewritten
 from hopsage.tables.values import as_numbers, holds_numbers, holds_times
 
@@ -29,7 +29,7 @@ def detect(column: pa.ChunkedArray, name: str) -> str:
     kind = column.type
     if column.null_count == len(column) or (is_list(kind) and not pc.max(pc.list_value_length(column)).as_py()):
         raise Unusable("all empty")
-    if _is_number(kind) or holds_numbers(column):
+    if _is_numeric(kind) or holds_numbers(column):
         # brand_id 17 is no more like 18 than like 90.
         coded = _CODE_NAME.search(name) and _whole(as_numbers(column, name))
         return "category" if coded else "number"
@@ -39,7 +39,7 @@ def detect(column: pa.ChunkedArray, name: str) -> str:
         return "category"
     if is_text(column):
         return _of_text(column, name)
-    if is_list(kind) and (_is_number(kind.value_type) or pa.types.is_boolean(kind.value_type)):
+    if is_list(kind) and (_is_numeric(kind.value_type) or pa.types.is_boolean(kind.value_type)):
         return _of_number_lists(Vectors(column, name), integers=pa.types.is_integer(kind.value_type))
     if is_list(kind) and is_text(pc.list_flatten(column[:0])):
         return "tags|"
@@ -110,8 +110,8 @@ def _of_number_lists(vectors: Vectors, integers: bool) -> str:
     return "sparse vector" if numbers.shape[1] >= 32 and np.mean(numbers != 0) < densest else "vector"
 
 
-def _is_number(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+def _is_numeric(kind: pa.DataType) -> bool:
+    return is_number(kind) or pa.types.is_decimal(kind)
 
 
 def _whole(numbers: Array) -> bool:

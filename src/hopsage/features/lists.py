@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from hopsage.arrays import Floats, Ints
 from hopsage.errors import HopsageError
-from hopsage.tables.cells import filled, refuse
+from hopsage.tables.cells import contains, filled, is_list, refuse
 from hopsage.tables.pieces import rewritten
 
 _NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[-+]?inf(inity)?|nan|none|null|true|false"
@@ -25,10 +25,6 @@ _WRAPPERS = [
 ]
 
 BLOCK = 1 << 18  # numbers; few enough to stay in cache through several passes
-
-
-def is_list(kind: pa.DataType) -> bool:
-    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
 def bracketed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -83,6 +79,6 @@ def _parsed(text: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
     refuse(cells, pc.invert(pc.match_substring_regex(cells, _NUMBERS)), name, "is not a list such as [0.1, 0.2].")
     inner = pc.ascii_trim(pc.ascii_lower(cells), "[] \t\r\n")
     for old, new in (",", " "), ("none", "nan"), ("null", "nan"), ("true", "1"), ("false", "0"):
-        if pc.any(pc.match_substring(inner, old)).as_py():
+        if contains(inner, old):
             inner = pc.replace_substring(inner, old, new)
     return pc.ascii_split_whitespace(pc.if_else(pc.equal(inner, ""), None, inner)).cast(pa.large_list(pa.float32()))

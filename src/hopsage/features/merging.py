@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from hopsage.arrays import Ints, Mask
 from hopsage.errors import HopsageError
 from hopsage.features import tokens
-from hopsage.features.lists import Vectors, is_list
-from hopsage.tables.cells import filled, is_text
+from hopsage.features.lists import Vectors
+from hopsage.tables.cells import contains, filled, is_list, is_text
 from hopsage.tables.values import as_dates, as_numbers
 
 
@@ -19,7 +19,7 @@ def self_contained(column: pa.ChunkedArray, name: str, kind: str | None) -> pa.C
     """Typed, if other rows are what tells the meaning of a cell such as 1,234 or 03/04/2024."""
     if is_text(column) and kind == "date":
         return pa.chunked_array([pa.array(as_dates(column, name))])
-    if is_text(column) and kind == "number" and pc.any(pc.match_substring(column, ",")).as_py():
+    if is_text(column) and kind == "number" and contains(column, ","):
         return pa.chunked_array([pa.array(as_numbers(column, name), from_pandas=True)])
     return column
 
@@ -55,7 +55,7 @@ def _like(stored: pa.DataType, given: pa.ChunkedArray, name: str, kind: str | No
         return Vectors.read(given, name).lists
     cells = filled(given).cast(pa.large_string())
     if is_list(stored):
-        separator = next((mark for mark in "|;" if pc.any(pc.match_substring(cells, mark)).as_py()), ",")
+        separator = next((mark for mark in "|;" if contains(cells, mark)), ",")
         return pa.chunked_array([tokens.split(cells.combine_chunks(), separator)])
     with suppress(pa.ArrowException):
         return cells.cast(stored)

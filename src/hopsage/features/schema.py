@@ -13,9 +13,8 @@ from hopsage.errors import HopsageError
 from hopsage.features.column_types import COLUMN_TYPES, DenseEncoder, Encoder
 from hopsage.features.detection import detect
 from hopsage.features.fitting import Unusable
-from hopsage.features.lists import is_list
 from hopsage.features.matrix import Bag, Features
-from hopsage.tables.cells import decoded
+from hopsage.tables.cells import decoded, is_list
 from hopsage.tables.columns import match_column
 
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hopsage.arrays import Array, Ints
-from hopsage.features.lists import NUMBER_LIST, is_list
-from hopsage.tables.cells import filled
+from hopsage.features.lists import NUMBER_LIST
+from hopsage.tables.cells import filled, is_list
 
 MAX_TEXT = 10_000  # characters; the rest of a longer text is not read
 SPACELESS = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"

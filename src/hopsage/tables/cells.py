@@ -1,4 +1,4 @@
-"""What every reading of a column starts with: is it text, and which of its cells are empty."""
+"""What every reading of a column starts with: what type it has, and which of its cells are empty."""
 
 import numpy as np
 import pyarrow as pa
@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from hopsage.errors import HopsageError
 
 GLANCE = 64
-"""So many first rows turn most columns away from a test that would be slow on all of them."""
+"""A slow test is tried on this many first rows, where most columns fail it, before it is run on the rest."""
 
 _MISSING = [
     *["", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "?"],
@@ -33,6 +33,19 @@ def is_text(column: pa.ChunkedArray) -> bool:
     return kind in (pa.string(), pa.large_string(), pa.string_view())
 
 
+def is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+
+
+def is_list(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
+def contains(text: pa.ChunkedArray, part: str) -> bool:
+    """Whether any cell does."""
+    return bool(pc.any(pc.match_substring(text, part)).as_py())
+
+
 def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """The column in a type that every Arrow kernel takes: no dictionary, no string view."""
     if pa.types.is_dictionary(column.type):
@@ -42,7 +55,7 @@ def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def is_bare(text: pa.ChunkedArray) -> bool:
-    """True only of ASCII with no space, quote or plus sign. One quick pass tells, and spares most ids slower ones."""
+    """True only of ASCII with no space, quote or plus sign. This one quick pass spares most ids all cleaning."""
     letters = (np.frombuffer(chunk.buffers()[2] or b"", np.int8) for chunk in text.chunks)
     return all(own.min(initial=127) > ord("+") for own in letters)
 

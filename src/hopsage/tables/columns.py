@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 from hopsage.errors import HopsageError
 from hopsage.tables.layout import Layout, flag
@@ -35,12 +36,8 @@ def match_column(names: Sequence[str], wanted: str) -> str | None:
 
 def role_keys(roles: Iterable[str], layout: Layout) -> set[str]:
     """The key of every name that could play one of the roles."""
-    return {
-        name_key(name)
-        for role in roles
-        for tier in (*_tiers(role, layout), [_given(role, layout) or ""])
-        for name in filter(None, tier)
-    }
+    names = (name for role in roles for name in chain([_given(role, layout)], *_tiers(role, layout)))
+    return {name_key(name) for name in names if name}
 
 
 def id_keys(layout: Layout) -> set[str]:

@@ -49,7 +49,10 @@ def all_dates(text: pa.ChunkedArray) -> bool:
 
 
 def from_numbers(numbers: NDArray[np.float64], dated: bool | None) -> NDArray[np.datetime64]:
-    """One unit serves the column, so numbers that are only an order keep it. `dated` says if they are more, or not."""
+    """Digits such as 20240403, a spreadsheet's day numbers, or counts since 1970. `dated` is as in a Layout.
+
+    One unit serves the whole column, so that numbers which only order the rows keep their order.
+    """
     low, high, whole = np.inf, -np.inf, True
     for piece in pieces(numbers):
         known = piece[np.isfinite(piece)]

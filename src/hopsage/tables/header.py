@@ -22,6 +22,10 @@ TOP_ROWS = 50
 _UNNAMED = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
 
 
+def every_column(_: str) -> bool:
+    return True
+
+
 def find_header(rows: Iterable[Sequence[str]], layout: Layout) -> int | None:
     """The first row that names a column of ids.
 

@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hopsage.errors import HopsageError
-from hopsage.tables.cells import GLANCE, decoded, is_bare, is_text, refuse
+from hopsage.tables.cells import GLANCE, contains, decoded, is_bare, is_number, is_text, refuse
 
 TEXT = pa.large_string()
 _WHOLE = r"^(0|-?[1-9][0-9]{0,18})(?:\.0+)?$"
+_ROUNDED = "has been rounded, so ids may have merged. Store them as integers or text."
 
 
 def plain_ids(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -21,7 +22,7 @@ def plain_ids(column: pa.ChunkedArray) -> pa.ChunkedArray:
         return column
     if pa.types.is_floating(column.type):
         column = pc.if_else(pc.is_nan(column), None, column)
-    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type) or pa.types.is_null(column.type):
+    if is_number(column.type) or pa.types.is_null(column.type):
         with suppress(pa.ArrowInvalid):
             return column.cast(pa.int64())
     if column.type == pa.uuid():
@@ -35,18 +36,17 @@ def plain_ids(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def checked_ids(table: pa.Table, name: str) -> pa.ChunkedArray:
     """A table's column of ids, with null for blanks. Refuses ids that have lost digits."""
     column = table[name]
-    rounded = "has been rounded, so ids may have merged. Store them as integers or text."
     if pa.types.is_floating(column.type):
         exact = 2.0 ** (np.finfo(f"float{column.type.bit_width}").nmant + 1)
-        refuse(column, pc.greater(pc.abs(column.cast(pa.float64())), exact), name, rounded)
+        refuse(column, pc.greater(pc.abs(column.cast(pa.float64())), exact), name, _ROUNDED)
     ids = plain_ids(column)
     if not is_text(ids):
         return ids
     blank = pc.equal(pc.binary_length(ids), 0)
     if not is_bare(ids):
         blank = pc.or_(blank, pc.utf8_is_space(ids))
-        if pc.any(pc.match_substring(ids, "+")).as_py():
-            refuse(ids, pc.match_substring_regex(ids, r"^\d[.,]\d+[Ee]\+\d\d$"), name, rounded)
+        if contains(ids, "+"):
+            refuse(ids, pc.match_substring_regex(ids, r"^\d[.,]\d+[Ee]\+\d\d$"), name, _ROUNDED)
     return pc.if_else(blank, None, ids) if pc.any(blank).as_py() else ids
 
 

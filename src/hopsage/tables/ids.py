@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -20,14 +20,20 @@ from hopsage.tables.keys import ids_of, keys_of
 from hopsage.tables.numbering import Coded, is_coded
 
 
+class _HashTable(NamedTuple):
+    end: int
+    """It holds the rows from where the table before it ends, up to this one."""
+    slots: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Ids:
     values: pa.Array
     """Distinct ids in row order: int64 or large_string."""
     _grown: Keys | None = None
     """The memory of `values`, if it has room to grow."""
-    _settled: tuple[int, Array] | None = field(default=None, repr=False)
-    """A number of first rows, and the hash table that earlier Ids built for them."""
+    _settled: _HashTable | None = field(default=None, repr=False)
+    """The table of the first rows, which the Ids that these grew from had built."""
 
     @classmethod
     def of(cls, *columns: Any) -> tuple[Self, list[Array]]:
@@ -54,7 +60,9 @@ class Ids:
         asked = plain_ids(column).combine_chunks()
         whole = None if self.values.type == TEXT else as_whole(asked)
         rows = self._find_exactly(asked if whole is None else whole)
-        for respell in other_spellings(self.values.type) if whole is None else ():
+        if whole is not None:
+            return rows
+        for respell in other_spellings(self.values.type):
             if len(missing := np.flatnonzero(rows < 0)):
                 rows[missing] = self._find_exactly(respell(asked.take(missing)))
         return rows
@@ -95,7 +103,7 @@ class Ids:
         ends = theirs.numbers[1:] + own.numbers[-1] if own.is_text else theirs.numbers
         keys = Keys(appended(own.numbers, ends), appended(own.letters, theirs.letters), own.is_text)
         values, settled = ids_of(keys, len(self) + len(more)), self._tables[0]
-        return type(self)(values, keys, None if outgrows(len(values) - settled[0], settled[0]) else settled)
+        return type(self)(values, keys, None if outgrows(len(values) - settled.end, settled.end) else settled)
 
     def state(self) -> State:
         return {"ids": pa.table({"id": self.values})}
@@ -113,20 +121,20 @@ class Ids:
         return keys_of(self.values) if self._grown is None else self._grown
 
     @cached_property
-    def _tables(self) -> list[tuple[int, Array]]:
-        """Each with the row that it ends before. Threads that race to build them get the same, so there is no lock."""
-        start = 0 if self._settled is None else self._settled[0]
+    def _tables(self) -> list[_HashTable]:
+        """Threads that race to build them get the same, so there is no lock."""
+        start = 0 if self._settled is None else self._settled.end
         table = np.full(2 << (len(self) - start).bit_length(), -1, np.int32 if len(self) < 2**31 else np.int64)
         index_ids(start, len(self), self._keys, table)
-        return [*filter(None, [self._settled]), (len(self), table)]
+        return [*filter(None, [self._settled]), _HashTable(len(self), table)]
 
     def _find_exactly(self, asked: pa.Array) -> Ints:
         rows = np.full(len(asked), -1, np.int64)
         if asked.type == pa.int64() or self.values.type == TEXT:
             present = asked.cast(self.values.type)
             keys = keys_of(present.fill_null("" if self._keys.is_text else 0) if asked.null_count else present)
-            for _, table in self._tables:
-                spread(find_ids, len(rows), self._keys, table, keys, rows, tile=1 << 16)
+            for table in self._tables:
+                spread(find_ids, len(rows), self._keys, table.slots, keys, rows, tile=1 << 16)
         if asked.null_count:
             rows[np.asarray(asked.is_null())] = -1
         return rows

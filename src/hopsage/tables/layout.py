@@ -9,6 +9,7 @@ from hopsage.errors import HopsageError
 
 _CHOICES = {"decimal": (".", ","), "date_order": ("dmy", "mdy")}
 _NAMED_SEPARATORS = {"tab": "\t", r"\t": "\t", "space": " "}
+_EARLIEST_DATE = 1e14  # 1973; times nearer to 1970 were positions, such as 0, 1, 2
 
 
 def flag(name: str) -> str:
@@ -45,7 +46,7 @@ class Layout:
     possible: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """By role, names that come after them."""
     dated: bool | None = None
-    """If known: whether times are dates, as 45405 then is, or count from some start, as 20240403 then does."""
+    """If known, whether times are real dates. If so 45405 is a spreadsheet's day; if not, 20240403 is just a count."""
 
     @classmethod
     def options(cls) -> dict[str, str]:
@@ -58,8 +59,8 @@ class Layout:
         return replace(self, likely={**self.likely, **more})
 
     def beside(self, times: Any) -> Self:
-        """For a table whose times must compare with these. Those that fall before 1973 were never dates."""
-        return replace(self, dated=None if times is None or not len(times) else bool(abs(times[-1]) >= 1e14))
+        """For a table whose times must compare with these, which are in microseconds."""
+        return replace(self, dated=None if times is None or not len(times) else bool(abs(times[-1]) >= _EARLIEST_DATE))
 
     def of_kind(self, kind: str) -> Self:
         """For a table of items or nodes, whose columns may have names of their own."""

@@ -15,9 +15,9 @@ from hopsage.tables.groups import within
 from hopsage.tables.id_text import checked_ids
 from hopsage.tables.ids import Ids
 from hopsage.tables.layout import Layout
-from hopsage.tables.read import Table, blaming, read_columns
+from hopsage.tables.read import Table, blaming, read_table
 from hopsage.tables.tally import Tally
-from hopsage.tables.values import settled
+from hopsage.tables.values import typed_columns
 
 Kind: TypeAlias = Literal["item", "user", "node"]
 
@@ -42,7 +42,7 @@ class NodeTable:
 
 
 def read_nodes(source: Table, layout: Layout, kind: Kind) -> NodeTable:
-    table = read_columns(source, layout.of_kind(kind), lambda _: True)
+    table = read_table(source, layout.of_kind(kind))
     with blaming(source, f"{kind}s"):
         tally = Tally(len(table))
         tally.skip_totals(table)
@@ -58,7 +58,7 @@ def read_nodes(source: Table, layout: Layout, kind: Kind) -> NodeTable:
         tally.skip(f"no {kind} id", ids.is_null().to_numpy())
         tally.require_rows()
         tally.skip("repeated row", _repeats(tally.blanked(ids), columns, np.flatnonzero(tally.kept)))
-        table = pa.table({id_column: ids, **settled(columns, columns.column_names, layout)})
+        table = pa.table({id_column: ids, **typed_columns(columns, columns.column_names, layout)})
     table = tally.kept_of(table)
     folder = Path(source).expanduser().parent if isinstance(source, str | PathLike) else Path()
     columns = table.drop_columns(id_column)
@@ -68,7 +68,7 @@ def read_nodes(source: Table, layout: Layout, kind: Kind) -> NodeTable:
 def read_ids(source: Table, layout: Layout, kind: Kind) -> pa.ChunkedArray:
     """The id column of any table, without blanks. Ids may repeat."""
     keys = id_keys(layout)
-    table = read_columns(source, layout.of_kind(kind), lambda name: name_key(name) in keys)
+    table = read_table(source, layout.of_kind(kind), lambda name: name_key(name) in keys)
     with blaming(source, f"{kind}s"):
         return checked_ids(table, require_role(table.column_names, kind, layout, lone=True)).drop_null()
 

@@ -90,11 +90,12 @@ class Numbering:
         self._table = np.empty(0, np.int32)
 
     def _entered(self, ids: pa.Array) -> Array:
+        """The code of each id. First comes room for the worst case, in which all are new."""
         asked, (numbers, letters, is_text) = keys_of(ids), self._keys
         most = self._count + len(ids)
-        spelled = numbers[self._count] if is_text else 0
+        letters_used = numbers[self._count] if is_text else 0
         numbers = _with_room(numbers, self._count + is_text, len(ids))
-        self._keys = Keys(numbers, _with_room(letters, spelled, len(asked.letters)), is_text)
+        self._keys = Keys(numbers, _with_room(letters, letters_used, len(asked.letters)), is_text)
         if len(self._table) < 2 * most:
             self._rehash(most)
         codes = np.empty(len(ids), self._table.dtype)

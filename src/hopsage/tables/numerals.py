@@ -8,12 +8,12 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hopsage.tables.cells import GLANCE, filled, is_text, refuse
+from hopsage.tables.cells import GLANCE, contains, filled, is_text, refuse
 from hopsage.tables.layout import flag
 from hopsage.tables.pieces import pieces, rewritten
 
 SEMICOLONS = {b"separator": b";"}
-"""The metadata of a table from such a file, as is written where the comma is the decimal mark."""
+"""Marks a table from a file with semicolons, which are usual where the comma is the decimal mark."""
 
 _THOUSANDS = {".": ",", ",": "."}  # by decimal mark
 _SPACERS = r"\p{Zs}'\x{2019}"
@@ -25,9 +25,9 @@ def parse_numbers(text: pa.ChunkedArray, name: str, decimal: str | None = None) 
     mark = cache(lambda: decimal or _shown_mark(text))
 
     def parse(piece: pa.ChunkedArray) -> pa.ChunkedArray:
-        if (numbers := _plain(piece)) is not None and (not _has(piece, ".") or mark() != ","):
+        if (numbers := _plain(piece)) is not None and (not contains(piece, ".") or mark() != ","):
             return numbers
-        bare, point = _bare(piece), mark() or "."
+        bare, point = _undecorated(piece), mark() or "."
         refuse(piece, pc.invert(_fits(bare, point)), name, f"is not a number with {point!r} as its decimal mark.")
         if mark() is None:
             refuse(piece, pc.match_substring(bare, ","), name, _EITHER.format("comma"))
@@ -42,26 +42,29 @@ def borrowed_marks(table: pa.Table, names: Iterable[str]) -> dict[str, str]:
 
     With none shown, 1.234 has a decimal point, except in a file with semicolons.
     """
-    doubts = {name: mark for name in names if (mark := _doubtful_mark(table[name]))}
-    shown = {_shown_mark(column) for column in table.columns if doubts and _is_numeric(column)} - {None}
-    semicolons = table.schema.metadata == SEMICOLONS
-    for name in (name for name, mark in doubts.items() if mark == "."):
-        # In a sheet or a frame, commas may be in typed text only, and points in true numbers.
-        if len(shown) != 1 if semicolons else shown == {","}:
+    doubtful = {name: mark for name in names if (mark := _doubtful_mark(table[name]))}
+    if not doubtful:
+        return {}
+    shown = {mark for column in table.columns if _is_numeric(column) and (mark := _shown_mark(column))}
+    # In a sheet or a frame, commas may be in typed text only, and points in true numbers.
+    points_unclear = len(shown) != 1 if table.schema.metadata == SEMICOLONS else shown == {","}
+    for name, mark in doubtful.items():
+        if mark == "." and points_unclear:
             refuse(table[name], pc.match_substring(table[name], "."), name, _EITHER.format("point"))
-    return {name: mark for name in doubts for mark in shown if mark and len(shown) == 1}
+    return dict.fromkeys(doubtful, shown.pop()) if len(shown) == 1 else {}
 
 
 def all_numbers(text: pa.ChunkedArray) -> bool:
     """Whether every filled cell is a number, all with one decimal mark. Zero-padded codes are not numbers."""
-    bare = _bare(text)
+    bare = _undecorated(text)
     if pc.any(pc.match_substring_regex(bare, r"^0\d+$")).as_py():
         return False
     return any(pc.all(_fits(bare, mark), min_count=0).as_py() for mark in _THOUSANDS)
 
 
 def _doubtful_mark(column: pa.ChunkedArray) -> str | None:
-    mark = next((mark for mark in ".," if is_text(column) and _has(column, mark)), None)
+    """The mark in a column of numbers such as 1,234, where it may be for decimals or for thousands."""
+    mark = next((mark for mark in ".," if is_text(column) and contains(column, mark)), None)
     doubtful = mark and _is_numeric(column) and not _shown_mark(column)
     return mark if doubtful and all(map(all_numbers, pieces(column))) else None
 
@@ -69,8 +72,8 @@ def _doubtful_mark(column: pa.ChunkedArray) -> str | None:
 def _shown_mark(text: pa.ChunkedArray) -> str | None:
     """The mark that more cells fit, in the first piece where there is a difference."""
     for piece in chain([text[:GLANCE]], pieces(text)):
-        if _has(piece, ".") or _has(piece, ","):
-            bare = _bare(piece)
+        if contains(piece, ".") or contains(piece, ","):
+            bare = _undecorated(piece)
             points, commas = (pc.sum(_fits(bare, mark), min_count=0).as_py() for mark in ".,")
             if points != commas:
                 return "." if points > commas else ","
@@ -89,11 +92,8 @@ def _is_numeric(column: pa.ChunkedArray) -> bool:
     return is_text(column) and all_numbers(column[:GLANCE])
 
 
-def _has(text: pa.ChunkedArray, mark: str) -> bool:
-    return bool(pc.any(pc.match_substring(text, mark)).as_py())
-
-
-def _bare(text: pa.ChunkedArray) -> pa.ChunkedArray:
+def _undecorated(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Without currency signs, and with ASCII for wide digits and the minus sign."""
     cells = filled(text)
     if pc.any(wide := pc.match_substring_regex(cells, r"[\x{ff10}-\x{ff19}]")).as_py():
         cells = pc.if_else(wide, pc.utf8_normalize(cells, "NFKC"), cells)

@@ -29,7 +29,7 @@ def piecewise(column: Any, convert: Callable[[Any], Any], dtype: DTypeLike) -> A
 
 def rewritten(column: pa.ChunkedArray, convert: Callable[[pa.ChunkedArray], pa.ChunkedArray]) -> pa.ChunkedArray:
     """`convert(column)`, where that gives a column."""
-    return spill.landed(pa.table([piece], ["cells"]) for piece in _converted(column, convert))["cells"]
+    return spill.joined_tables(pa.table([piece], ["cells"]) for piece in _converted(column, convert))["cells"]
 
 
 @contextmanager

@@ -25,22 +25,21 @@ class Tally:
 
     def skip_totals(self, bottom: pa.Table) -> None:
         """`bottom` is the table, or its last rows."""
-        for row in totals_row(bottom):
-            self.skipped["row of totals"], self.kept[row] = 1, False
+        if (row := totals_row(bottom)) is not None:
+            self.skipped["row of totals"] = 1
+            self.kept[row] = False
 
     def require_rows(self) -> None:
+        if not len(self.kept):
+            raise NoRows("The table is empty: it has no rows.")
         if not self.kept.any():
             reasons = "; ".join(f"{reason}: {count:,}" for reason, count in self.skipped.items())
-            raise (
-                HopsageError(f"No row can be used ({reasons}).")
-                if reasons
-                else NoRows("The table is empty: it has no rows.")
-            )
+            raise HopsageError(f"No row can be used ({reasons}).")
 
     def kept_of(self, table: pa.Table) -> pa.Table:
         if not self.skipped:
             return table
-        return spill.landed(map(pa.Table.filter, pieces(table), pieces(self.kept)))
+        return spill.joined_tables(map(pa.Table.filter, pieces(table), pieces(self.kept)))
 
     def kept_values(self, values: Array) -> Array:
         if not self.skipped:
@@ -51,6 +50,6 @@ class Tally:
         return pile.array()
 
     def blanked(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
-        """Null in skipped rows: their values then raise no error, and the other rows keep their numbers for one."""
+        """Null in skipped rows, whose values then raise no error. The others keep their row numbers, for messages."""
         masks = pieces(self.kept)
         return rewritten(column, lambda piece: pc.if_else(next(masks), piece, None)) if self.skipped else column

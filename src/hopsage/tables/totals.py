@@ -13,7 +13,7 @@ from hopsage.tables.numerals import all_numbers
 _LABEL = re.compile(r"(?i)((grand|sub) ?)?totals?:?|(sum|summe|gesamt|totaal|totale):?")
 
 
-def totals_row(table: pa.Table) -> list[int]:
+def totals_row(table: pa.Table) -> int | None:
     """The last row that holds anything, counted from the end as -1, if it is a word such as Total and some numbers.
 
     An item may be called Total, so the row must also be unlike those above it: by a blank where they have none, or
@@ -21,14 +21,14 @@ def totals_row(table: pa.Table) -> list[int]:
     """
     bottom = table[max(len(table) - GLANCE, 0) :]
     if not all(is_text(column) or column.null_count == len(column) for column in bottom.columns):
-        return []
+        return None
     rows = pc.indices_nonzero(reduce(pc.or_, (column.is_valid() for column in bottom.columns))).to_pylist()
     if len(rows) < 2 or not any(_LABEL.fullmatch(column[rows[-1]].as_py() or "") for column in bottom.columns):
-        return []
+        return None
     columns = bottom.take(rows).to_pydict().values()
     worded = [cells for cells in columns if not _numbers(cells[-1:])]
     gap = any(not cells[-1] and all(cells[:-1]) for cells in columns)
-    return [rows[-1] - len(bottom)] if len(worded) == 1 and (gap or _numbers(worded[0][:-1])) else []
+    return rows[-1] - len(bottom) if len(worded) == 1 and (gap or _numbers(worded[0][:-1])) else None
 
 
 def _numbers(cells: Sequence[str | None]) -> bool:

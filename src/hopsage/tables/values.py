@@ -27,16 +27,17 @@ def as_times(
     column: pa.ChunkedArray, name: str, order: str | None = None, dated: bool | None = None
 ) -> NDArray[np.datetime64]:
     """The column's times in microseconds, UTC, with NaT where one is missing. `dated` is as in a Layout."""
-    if _counts(column := decoded(column)):
-        named = bool(re.search(r"(?i)date|day|_at$", name)) or None
-        return from_numbers(as_numbers(column, name), dated=named if dated is None else dated)
+    if _holds_counts(column := decoded(column)):
+        if dated is None and re.search(r"(?i)date|day|_at$", name):
+            dated = True
+        return from_numbers(as_numbers(column, name), dated)
     times = parse_dates(column, name, order) if is_text(column) else column
     return piecewise(times, lambda piece: _cast(piece, TIME, name, "times"), "datetime64[us]")
 
 
 def as_dates(column: pa.ChunkedArray, name: str) -> NDArray[np.datetime64]:
     """Times that must be real ones. A small number orders events well enough, but is no count of seconds since 1970."""
-    if not _counts(column := decoded(column)):
+    if not _holds_counts(column := decoded(column)):
         return as_times(column, name)
     times = from_numbers(as_numbers(column, name), dated=True)
     small = np.abs(times - np.datetime64(0, "us")) < np.timedelta64(10**7, "s")
@@ -55,12 +56,12 @@ def holds_times(column: pa.ChunkedArray) -> bool:
 
 
 def decimal_marks(table: pa.Table, names: Sequence[str], layout: Layout) -> dict[str, str]:
-    """For those of the columns whose own values are not what tells."""
+    """The mark for each of the columns that gets it from the layout or from other columns, not from its own values."""
     return dict.fromkeys(names, layout.decimal) if layout.decimal else borrowed_marks(table, names)
 
 
-def settled(table: pa.Table, names: Sequence[str], layout: Layout) -> dict[str, pa.ChunkedArray]:
-    """Some columns. Text that the layout or the rest of the table speaks for is typed, so readers need neither."""
+def typed_columns(table: pa.Table, names: Sequence[str], layout: Layout) -> dict[str, pa.ChunkedArray]:
+    """Some columns. Those that only the layout or another column makes clear are parsed now, while both are at hand."""
     columns = {name: table[name] for name in names}
     marks = decimal_marks(table, names, layout)
     for name, column in columns.items():
@@ -71,7 +72,7 @@ def settled(table: pa.Table, names: Sequence[str], layout: Layout) -> dict[str, 
     return columns
 
 
-def _counts(column: pa.ChunkedArray) -> bool:
+def _holds_counts(column: pa.ChunkedArray) -> bool:
     """Whether a column of times holds numbers, to judge by its first ones."""
     if not is_text(column):
         return not (pa.types.is_timestamp(column.type) or pa.types.is_date(column.type))

@@ -39,7 +39,7 @@ class Sheet:
     def whole(self) -> pa.Table:
         if self.recent is not None:
             rows = np.arange(self.length)
-            return spill.landed(map(self.take, pieces(rows))) if self._large else self.take(rows)
+            return spill.joined_tables(map(self.take, pieces(rows))) if self._large else self.take(rows)
         if self.length == len(self.settled) or not self.names:
             return self.settled if self.names else no_columns(self.length)
         return pa.concat_tables([self.settled, self.nulls(self.length - len(self.settled))], promote_options="default")

@@ -7,8 +7,7 @@ import pyarrow.compute as pc
 from hopsage.arrays import Array, Mask
 from hopsage.errors import HopsageError
 from hopsage.features import tokens
-from hopsage.features.lists import is_list
-from hopsage.tables.cells import decoded, filled, is_text
+from hopsage.tables.cells import decoded, filled, is_list, is_text
 from hopsage.tables.id_text import as_whole
 from hopsage.tables.values import as_numbers, holds_numbers
 

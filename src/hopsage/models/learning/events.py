@@ -13,7 +13,7 @@ from hopsage.models.graphs.graph import Graph
 from hopsage.sampling.events import Events, median_weight
 from hopsage.settings import Settings
 from hopsage.tables.columns import listed
-from hopsage.tables.edges import event_names
+from hopsage.tables.events import event_names
 from hopsage.tables.layout import flag
 
 _BUYING = re.compile(r"purchased?|buy|bought|order(ed)?|transaction|sale")

@@ -44,11 +44,12 @@ def unpacked(path: Path) -> Iterator[tuple[Iterator[bytes], str]]:
         yield _within_limit(_blocks(stack.enter_context(stream)), file), inner
 
 
-def refuse_bomb(packed: int, size: int) -> None:
-    if size > max(ANY_GROWTH_UP_TO, MOST_GROWTH * packed):
+def refuse_bomb(packed: int, size: int, leeway: int = 1) -> None:
+    """`leeway` multiplies both limits, for a format that packs ordinary tables more tightly."""
+    if size > leeway * max(ANY_GROWTH_UP_TO, MOST_GROWTH * packed):
         raise HopsageError(
-            f"It unpacks to over {ANY_GROWTH_UP_TO >> 20} MB, at more than {MOST_GROWTH} times its size. "
-            "If you trust it, save it without compression."
+            f"It unpacks to over {leeway * ANY_GROWTH_UP_TO >> 20:,} MB, at more than {leeway * MOST_GROWTH:,} times "
+            "its size. If you trust it, save it as CSV without compression, or give it as a frame in Python."
         )
 
 
@@ -56,9 +57,9 @@ def as_utf8(blocks: Iterator[bytes], encoding: str | None) -> Iterator[bytes]:
     """`encoding` is only for bytes that are not UTF-8 already, since one command may read files of both kinds."""
     for block in blocks:
         if block.isascii() and not _is_wide(block):
-            yield block
+            yield block  # ASCII says nothing of the encoding, so the first other block decides
         else:
-            yield from _recoded(chain([block], blocks), _encoding_of(block, encoding))
+            yield from _recoded(chain([block], blocks), "utf-8" if _is_utf8(block) else encoding or _detected(block))
 
 
 def _blocks(stream: IO[bytes]) -> Iterator[bytes]:
@@ -91,19 +92,20 @@ def _is_wide(block: bytes) -> bool:
     return b"\0" in block[:4]
 
 
-def _encoding_of(block: bytes, given: str | None) -> str:
-    if not _is_wide(block):
-        with suppress(UnicodeError):
-            codecs.utf_8_decode(block, None, len(block) < BLOCK)
-            return "utf-8"
+def _is_utf8(block: bytes) -> bool:
+    """A full block may end within a character."""
+    with suppress(UnicodeError):
+        codecs.utf_8_decode(block, None, len(block) < BLOCK)
+        return not _is_wide(block)
+    return False
+
+
+def _detected(block: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    candidates = _WIDE_ENCODINGS if _is_wide(block) else _USUAL_ENCODINGS
-    if given is None and (match := from_bytes(block, cp_isolation=candidates).best()):
+    if match := from_bytes(block, cp_isolation=_WIDE_ENCODINGS if _is_wide(block) else _USUAL_ENCODINGS).best():
         return match.encoding
-    if given is None:
-        raise _not_text("UTF-8, nor in UTF-16 or Windows-1252")
-    return given
+    raise _not_text("UTF-8, nor in UTF-16 or Windows-1252")
 
 
 def _recoded(blocks: Iterable[bytes], encoding: str) -> Iterator[bytes]:

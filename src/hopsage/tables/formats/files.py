@@ -4,7 +4,7 @@ import glob
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
@@ -13,13 +13,13 @@ import pyarrow as pa
 
 from hopsage.errors import HopsageError
 from hopsage.tables.columns import listed, match_column
-from hopsage.tables.formats.content import BLOCK, as_utf8, unpacked
+from hopsage.tables.formats.content import as_utf8, unpacked
 from hopsage.tables.formats.delimited import read_delimited
 from hopsage.tables.formats.excel import read_excel
 from hopsage.tables.formats.jsonl import read_jsonl
+from hopsage.tables.formats.parquet import read_parquet
 from hopsage.tables.header import Wanted, is_nameless, with_clean_names
 from hopsage.tables.layout import Layout
-from hopsage.tables.pieces import ROWS
 
 _PARQUET = {".parquet", ".pq"}
 _JSON = {".jsonl", ".ndjson", ".json"}
@@ -40,20 +40,19 @@ _PARQUET_START = b"PAR1\x15"
 
 def read_path(path: Path, layout: Layout, wanted: Wanted) -> Iterator[pa.Table]:
     """One or more batches, whose columns are named as in the first."""
-    first, *_ = files = _files(path)
+    files = _files(path)
     names: list[str] = []
     for file in files:
         for batch in _read_file(file, layout, wanted):
             batch = _with_partitions(batch, file.relative_to(path)) if path.is_dir() else batch
             names = names or batch.column_names
-            yield batch if file == first else _agreeing(batch, file, names, first)
+            yield batch if file == files[0] else _agreeing(batch, file, names, files[0])
 
 
 def _files(path: Path) -> list[Path]:
     if path.is_dir():
-        files = [
-            file for file in sorted(path.rglob("*")) if file.suffix.lower() in _IN_FOLDERS and _is_part(file, path)
-        ]
+        matches: Iterable[Path] = sorted(path.rglob("*"))
+        files = [file for file in matches if file.suffix.lower() in _IN_FOLDERS and _is_part(file, path)]
     else:
         matches = [path] if path.exists() else map(Path, sorted(glob.glob(str(path), recursive=True)))  # noqa: PTH207
         files = [file for file in matches if file == path or _is_part(file, file.parent)]
@@ -77,34 +76,20 @@ def _read_file(path: Path, layout: Layout, wanted: Wanted) -> Iterator[pa.Table]
 
 def _read_format(path: Path, layout: Layout, wanted: Wanted) -> Iterator[pa.Table]:
     if path.suffix.lower() in _PARQUET:
-        yield from _read_parquet(pa.OSFile(str(path)), wanted)
+        yield from read_parquet(pa.OSFile(str(path)), wanted)
         return
     with unpacked(path) as (blocks, suffix):
         top = next(blocks, b"")
         blocks = chain([top], blocks)
         if top.startswith(_PARQUET_START):
             on_disk = suffix == path.suffix.lower() and path.is_file()
-            yield from _read_parquet(pa.OSFile(str(path)) if on_disk else pa.BufferReader(b"".join(blocks)), wanted)
+            yield from read_parquet(pa.OSFile(str(path)) if on_disk else pa.BufferReader(b"".join(blocks)), wanted)
         elif suffix in _EXCEL:
             yield read_excel(b"".join(blocks), layout)
         elif suffix in _JSON:
             yield read_jsonl(b"".join(as_utf8(blocks, layout.encoding)))
         else:
             yield from read_delimited(as_utf8(blocks, layout.encoding), layout, wanted)
-
-
-def _read_parquet(stream: pa.NativeFile, wanted: Wanted) -> Iterator[pa.Table]:
-    from pyarrow.parquet import ParquetFile
-
-    with stream:
-        file = ParquetFile(stream, pre_buffer=False, buffer_size=1 << 20)  # or it would hold whole row groups
-        names, about = file.schema_arrow.names, file.metadata
-        size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
-        rows = min(ROWS, 1 + BLOCK * about.num_rows // (1 + size))
-        batches = file.iter_batches(rows, columns=[name for name in names if wanted(name)] or names[:1])
-        for batch in batches if about.num_rows else [file.schema_arrow.empty_table()]:
-            read = dict(zip(batch.column_names, batch.columns, strict=True))
-            yield pa.table([read.get(name, pa.nulls(len(batch))) for name in names], names)
 
 
 def _with_partitions(table: pa.Table, file: Path) -> pa.Table:

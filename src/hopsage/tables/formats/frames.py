@@ -40,7 +40,7 @@ def to_column(values: Any) -> pa.ChunkedArray:
     return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
 
 
-def text_of(value: object) -> str:
+def _text_of(value: object) -> str:
     """A value as an id would be spelled: 7.0 is 7."""
     return str(int(value)) if isinstance(value, float | np.floating) and value.is_integer() else str(value)
 
@@ -51,7 +51,7 @@ def _mixed(values: list[Any]) -> pa.Array:
     try:
         return pa.array(values, from_pandas=True)  # NumPy cells that differed only in their dtype
     except (pa.ArrowException, OverflowError, TypeError):
-        return pa.array([None if pd.isna(value) is True else text_of(value) for value in values], pa.string())
+        return pa.array([None if pd.isna(value) is True else _text_of(value) for value in values], pa.string())
 
 
 def _from_pandas(frame: Any, wanted: Wanted) -> pa.Table:

@@ -1,6 +1,7 @@
 """JSON Lines: one object on each line, or else one array of them. Values keep their JSON types."""
 
 import json
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -10,12 +11,13 @@ import pyarrow.json
 
 from hopsage.errors import HopsageError
 from hopsage.tables.formats.frames import from_records, read_frame
+from hopsage.tables.header import every_column
 
 
 def read_jsonl(data: bytes) -> pa.Table:
-    if data.startswith(b"["):
+    if re.match(rb"\s*\[", data):
         with suppress(ValueError, RecursionError):
-            return read_frame(json.loads(data), lambda _: True)
+            return read_frame(json.loads(data), every_column)
     with suppress(pa.ArrowException):
         table = _parse(data, [])
         # Arrow takes text that looks like a date for one, and integers past 64 bits for floats. Either may be an id.

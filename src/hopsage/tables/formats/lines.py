@@ -6,10 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hopsage.tables.cells import decoded, is_text
+from hopsage.tables.cells import decoded, is_list, is_number, is_text
 from hopsage.tables.formats.formulas import guarded
-
-_TEXT = pa.large_string()
+from hopsage.tables.id_text import TEXT
 
 
 def csv_lines(batch: pa.RecordBatch, sep: str) -> pa.Buffer:
@@ -27,12 +26,12 @@ def json_lines(batch: pa.RecordBatch) -> pa.Buffer:
 
 
 def _csv_cells(column: pa.Array) -> pa.Array:
-    if _is_number(column.type):
-        return column.cast(_TEXT).fill_null("")
+    if is_number(column.type):
+        return column.cast(TEXT).fill_null("")
     if pa.types.is_nested(column.type):
         text = pc.if_else(column.is_valid(), _json_cells(column), None)
     else:
-        text = guarded(column.cast(_TEXT))
+        text = guarded(column.cast(TEXT))
     # A spreadsheet may split at any of these, whichever we meant, and would then find an unguarded formula.
     special = pc.match_substring_regex(text, r'[,;\t"\r\n]')
     if pc.any(special).as_py():
@@ -43,26 +42,22 @@ def _csv_cells(column: pa.Array) -> pa.Array:
 def _json_cells(column: pa.Array) -> pa.Array:
     kind = column.type
     if pa.types.is_floating(kind):
-        text = pc.if_else(pc.is_finite(column), column.cast(_TEXT), None)
-    elif _is_number(kind) or pa.types.is_boolean(kind):
-        text = column.cast(_TEXT)
-    elif pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind):
+        text = pc.if_else(pc.is_finite(column), column.cast(TEXT), None)
+    elif is_number(kind) or pa.types.is_boolean(kind):
+        text = column.cast(TEXT)
+    elif is_list(kind):
         offsets = np.append(0, np.cumsum(pc.list_value_length(column).fill_null(0), dtype=np.int64))
         lists = pa.LargeListArray.from_arrays(offsets, _json_cells(decoded(column.flatten())), mask=column.is_null())
-        text = _joined("[", pc.binary_join(lists, pa.scalar(",", _TEXT)), "]")
+        text = _joined("[", pc.binary_join(lists, pa.scalar(",", TEXT)), "]")
     elif is_text(column) and not pc.any(pc.match_substring_regex(column, r'["\\\x00-\x1f]')).as_py():
-        text = _joined('"', column.cast(_TEXT), '"')
+        text = _joined('"', column.cast(TEXT), '"')
     else:
-        text = pa.array([json.dumps(value, ensure_ascii=False, default=str) for value in column.to_pylist()], _TEXT)
+        text = pa.array([json.dumps(value, ensure_ascii=False, default=str) for value in column.to_pylist()], TEXT)
     return text.fill_null("null")
 
 
-def _is_number(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
-
-
 def _joined(*parts: pa.Array | str) -> pa.Array:
-    texts = [pa.scalar(part, _TEXT) if isinstance(part, str) else part for part in (*parts, "")]
+    texts = [pa.scalar(part, TEXT) if isinstance(part, str) else part for part in (*parts, "")]
     return pc.binary_join_element_wise(*texts)
 
 
