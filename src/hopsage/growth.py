@@ -29,7 +29,8 @@ def appended(array: A, more: Any) -> A:
         if not isinstance(room, _Room) or length > len(room) or max(room.claims) > len(array):
             shape = length + length // 4 + 1024, *array.shape[1:]
             room = _Room(shape, array.dtype, spill.memory(shape, array.dtype))
-            room.claims, room[: len(array)] = [], array
+            room.claims = []
+            room[: len(array)] = array
         room.claims.append(length)
     grown = np.ndarray((length, *array.shape[1:]), array.dtype, room)
     weakref.finalize(grown, room.claims.remove, length)
@@ -42,10 +43,16 @@ def roomy(array: A) -> A:
     return array if isinstance(array.base, _Room) else appended(array, array[:0])
 
 
+def lengthened(array: A, length: int) -> A:
+    """With zeros at the end, if it was shorter."""
+    if length <= len(array):
+        return array
+    return appended(array, np.zeros((length - len(array), *array.shape[1:]), array.dtype))
+
+
 def written(array: A, length: int, rows: Array, values: Any) -> A:
-    """Lengthened with zeros, and with `values` at `rows`. Older arrays that share those rows see them change too."""
-    if length > len(array):
-        array = appended(array, np.zeros((length - len(array), *array.shape[1:]), array.dtype))
+    """Lengthened, and with `values` at `rows`. Older arrays that share those rows see them change too."""
+    array = lengthened(array, length)
     array[rows] = values
     return array
 

@@ -1,5 +1,6 @@
 """What `update`, `remove`, `refresh` and `partial_fit` promise, for every kind of model."""
 
+import copy
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 
@@ -90,6 +91,13 @@ def test_dicts_that_name_different_columns_each_keep_the_others(living, tables):
     assert stored == [{"a": 9, "b": tables[1]["b"][3]}, {"a": tables[1]["a"][4], "b": 7}]
 
 
+def test_a_copy_changes_apart_from_its_model(living):
+    before, twin = living.vectors(), Living(copy.copy(living.model))
+    twin.link(("n1", "n5"))
+    twin.describe({"id": "n3", "a": 9.0})
+    assert {"n3", "n5"} <= twin.moved_from(before) and not living.moved_from(before)
+
+
 def test_many_changes_give_the_model_that_saving_and_loading_gives(living, tmp_path):
     for turn in range(3):
         living.link(*[(f"u{turn}-{n}", f"i{turn}-{n % 700}") for n in range(800)], ("n1", f"i{turn}-0"))
@@ -116,15 +124,15 @@ def test_a_removed_node_stays_away_until_a_table_of_nodes_brings_it_back(living,
 def test_an_export_since_a_version_brings_a_copy_up_to_date(living, tmp_path):
     living.link(("n1", "n5"))
     living.model.save(tmp_path / "model")
-    copy, version = living.vectors().to_dict(), living.model.version
+    mirror, version = living.vectors().to_dict(), living.model.version
     assert living.model.embeddings(since=version).empty
     living.link(("n2", "new"))
     living.model.remove("n9").save(tmp_path / "model")
     changes = hopsage.load(tmp_path / "model").embeddings(since=version)
     assert len(changes) < 30 and set(changes["space"]) == {living.model.embeddings().attrs["space"]}
     for name, vector, deleted in changes.iloc[:, :3].itertuples(index=False):
-        copy.pop(name) if deleted else copy.update({name: bytes(vector)})
-    assert copy == living.vectors().to_dict()
+        mirror.pop(name) if deleted else mirror.update({name: bytes(vector)})
+    assert mirror == living.vectors().to_dict()
 
 
 def test_a_bad_update_changes_nothing(living):
@@ -165,7 +173,7 @@ def test_training_some_more_learns_the_new_data_and_keeps_the_space(living, tabl
 
 
 def test_a_new_training_takes_over_what_it_lacks_of_the_updates(living, saved):
-    from hopsage.models.living.carrying import carried_over
+    from hopsage.models.living.carrying import carry_over
 
     living.link(("n1", "new"), ("n2", "n5"))
     living.describe({"id": "new", "a": 2.0}, {"id": "n3", "stock": 0})
@@ -173,6 +181,6 @@ def test_a_new_training_takes_over_what_it_lacks_of_the_updates(living, saved):
     successor = Living(hopsage.load(saved))
     successor.link(("n2", "n5"))
     for _ in range(2):
-        carried_over(successor.model, living.model)
+        carry_over(successor.model, living.model)
         assert repr(successor.model) == repr(living.model)
         assert successor.model.graph.subjects.columns.equals(living.model.graph.subjects.columns)

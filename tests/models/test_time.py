@@ -1,5 +1,7 @@
 """Nodes are judged from the graph as it stood at their own times."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ import hopsage
 from hopsage import Graph, HopsageError
 from hopsage.adjacency.edges import Edges
 from hopsage.adjacency.lists import Adjacency
+from hopsage.models.living.carrying import carry_over
 from hopsage.sampling.neighborhoods import Clock, Neighborhoods
 from hopsage.sampling.pairs import Pairs
 from hopsage.sampling.samplers import Draws
@@ -172,3 +175,23 @@ def test_training_some_more_keeps_what_its_graph_does_not_speak_of(bank):
     model.remove([2], node_type="owner").partial_fit(graph(today, shop=shops[:1]), "label", max_steps=2)
     assert model.graph.nodes["shop"].columns["size"].to_pylist() == [0, 1, 2, 3, 4]
     assert repr(model.graph) == "Graph(80 payments, 5 shops, 2 owners, 84 edges)"
+
+
+def test_a_dict_that_names_no_time_keeps_the_nodes_own(bank):
+    model = bank[0].update(nodes=[{"payment_id": 99, "time": 7}])
+    model.update(nodes=[{"payment_id": 99, "fee": 1}, {"payment_id": 98, "time": 8}])
+    assert model.graph.nodes["payment"].times[-2:].tolist() == [7 * 10**6, 8 * 10**6]
+
+
+def test_a_successor_takes_over_a_new_nodes_time(bank):
+    successor = copy.copy(bank[0])
+    carry_over(successor, bank[0].update(nodes=[{"payment_id": 99, "time": 7, "fee": 1}]))
+    assert successor.graph.nodes["payment"].times[-1] == 7 * 10**6
+
+
+def test_rows_laid_over_a_graph_count_as_an_update_does_even_if_they_are_stored(train):
+    edges, nodes = tables(0)
+    model = train(hopsage.NodeClassifier, Graph.from_tables(edges, nodes), "label", precision="fp32")
+    before, overlaid = model.predict_proba(range(9))[1], model.predict_proba(range(9), edges=edges[:9])[1]
+    np.testing.assert_allclose(overlaid, model.update(edges=edges[:9]).predict_proba(range(9))[1], atol=1e-6)
+    assert not np.allclose(overlaid, before, atol=1e-6)

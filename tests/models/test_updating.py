@@ -1,9 +1,12 @@
+from datetime import timedelta
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import hopsage
 from hopsage import HopsageError
+from hopsage.models.living.carrying import carry_over
 
 NEW = range(100, 120)
 
@@ -101,6 +104,42 @@ def test_items_alone_give_a_model_that_lists_by_content(items, tmp_path):
     assert model.recommend(["anyone"], k=2)["source"].tolist() == ["popular"] * 2
     assert model.recommend().empty
     assert model.embeddings("users").empty
+
+
+def test_items_alone_take_the_times_and_weights_of_their_first_interactions(items, tmp_path):
+    rows = pd.DataFrame({"user_id": 1, "item_id": [1, 2, 4], "when": [30, 20, 10], "stars": [100, 200, 900]})
+    model = hopsage.Recommender(verbose=False).fit(items=items).update(items=items[:1])
+    model.update(rows, time_col="when", weight_col="stars").save(tmp_path / "model")
+    more = [{"user_id": 2, "item_id": 2, "when": 5}]
+    model, loaded = model.update(more), hopsage.load(tmp_path / "model").update(more)
+    assert (loaded.graph.edges.time // 10**6).tolist() == [30, 20, 10, 5]
+    assert loaded.graph.edges.weight.tolist() == [100, 200, 900, 200]
+    for method in "content", "blend", "walk":
+        assert loaded.recommend(method=method).equals(model.recommend(method=method))
+    assert loaded.recommend([1], k=1)["item_id"][0] % 4 == 0
+
+
+def test_times_that_a_model_has_no_place_for_are_reported(model, capsys):
+    model.update([{"user_id": 1, "item_id": 2, "timestamp": "2024-01-01"}], verbose=True)
+    assert "the earlier ones had none: 'timestamp'" in capsys.readouterr().err
+
+
+def test_a_dict_is_read_as_it_would_be_alone_whatever_the_others_name(items):
+    dates = pd.Timestamp("2024-01-01", tz="Europe/Paris") + pd.to_timedelta(items.index, "D")
+    table = items.assign(added=dates, shelf_life=pd.to_timedelta(items.index, "D"))
+    model = hopsage.Recommender(verbose=False, metadata=["added", "shelf_life"]).fit(items=table)
+    given = {"price": "1.234,5", "added": dates[9].to_pydatetime(), "shelf_life": timedelta(3)}
+    before = model.graph.subjects.columns
+    after = model.update(items=[{"item_id": 0, **given}, {"item_id": 1}], decimal=",").graph.subjects.columns
+    assert after.schema == before.schema and after[1:].equals(before[1:])
+    assert after.select([*given]).to_pylist()[0] == given | {"price": 1234.5}
+
+
+def test_a_successor_takes_over_a_column_whose_name_ends_like_a_pretrained_one(items):
+    name = "price (base model)"
+    old, new = (hopsage.Recommender(verbose=False).fit(items=items.rename(columns={"price": name})) for _ in "ab")
+    carry_over(new, old.update(items=[{"item_id": 0, name: 77.0}]))
+    assert new.graph.subjects.columns[name][0].as_py() == 77
 
 
 def test_items_with_nothing_to_go_by_are_refused():

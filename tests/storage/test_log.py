@@ -8,7 +8,8 @@ import pytest
 
 from hopsage.errors import HopsageError
 from hopsage.storage import locks, log
-from hopsage.storage.folder import Unwritable, append, changing, load_with_log, save, serving, since
+from hopsage.storage.folder import append, changing, load_with_log, save, serving, since
+from hopsage.storage.targets import Unwritable
 
 RECORDS = [{"a": "line\nbreak"}, [1, 2**63 - 1], "é\ud800"]
 

@@ -153,7 +153,10 @@ def test_a_file_that_unpacks_beyond_reason_is_refused(tmp_path, monkeypatch, nam
         next(read_batches(tmp_path / name, Layout(), lambda _: True))
 
 
-@pytest.mark.parametrize("cells", [pa.repeat(7, 10**6), pa.array(["a", *["long" * 25_000] * 30])])
+LONG_TEXTS = pa.array(["a", *["long" * 25_000] * 30])
+
+
+@pytest.mark.parametrize("cells", [pa.repeat(7, 10**6), LONG_TEXTS, LONG_TEXTS.dictionary_encode()])
 def test_parquet_that_unpacks_beyond_reason_is_refused(tmp_path, monkeypatch, cells):
     monkeypatch.setattr(content, "ANY_GROWTH_UP_TO", 1 << 10)
     monkeypatch.setattr(content, "MOST_GROWTH", 20)

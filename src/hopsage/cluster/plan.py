@@ -12,7 +12,7 @@ from hopsage.inference.layerwise import as_outputs, outputs_of
 from hopsage.inference.view import for_inference, neighborhoods_of, placed
 from hopsage.models.answering.induction import member_of
 from hopsage.models.answering.viewing import context_of, inputs_of
-from hopsage.models.living import restocking
+from hopsage.models.living import knowledge
 from hopsage.models.stored.trained import Trained
 from hopsage.nn.gather import Gather
 from hopsage.nn.inputs import Inputs
@@ -47,7 +47,7 @@ class Plan:
 
 def plan_of(trained: Trained, lenders: Ints) -> Plan:
     if not trained.networks:
-        return Plan(partial(restocking.vectors_of, trained), trained.settings.hidden)
+        return Plan(partial(knowledge.vectors_of, trained), trained.settings.hidden)
     network, settings = member_of(trained, 0, vectors=True)
     run = _Run(trained, network.eval(), settings)
     width = settings.hidden if network.encoder else max(settings.hidden, network.shape.numbers)

@@ -41,6 +41,10 @@ class Embedded:
         """Of the column that holds its vectors."""
         return f"{self.column} ({self.medium} model)"
 
+    @staticmethod
+    def is_name(name: str) -> bool:
+        return name.endswith((" (text model)", " (image model)"))
+
 
 @dataclass(frozen=True)
 class FeatureSchema:

@@ -35,7 +35,7 @@ def _eight(_: Any, letters: Any, at: Any) -> Any:
 
 @inline
 def _last_eight(letters: Array, start: int, end: int) -> Any:
-    """Or fewer, of a shorter id. Going by words spares a loop whose end the processor cannot foresee."""
+    """The last eight bytes of an id, or all of a shorter one. One load spares a loop whose end is hard to predict."""
     if end >= 8 and end > start:
         return _eight(letters, end - 8) >> np.uint64(8 * max(8 - (end - start), 0))
     word = np.uint64(0)
@@ -45,7 +45,7 @@ def _last_eight(letters: Array, start: int, end: int) -> Any:
 
 
 @inline
-def _code(keys: Keys, row: int) -> int:
+def _hash(keys: Keys, row: int) -> int:
     code = np.uint64(keys.numbers[row])
     if keys.is_text:
         at, end = keys.numbers[row], keys.numbers[row + 1]
@@ -72,14 +72,20 @@ def _same(first: Keys, row: int, second: Keys, other: int) -> bool:
     return bool(differ == 0)
 
 
+@inline
+def _fetch_homes(keys: Keys, lo: int, hi: int, table: Array, homes: Ints) -> None:
+    """Each row's first slot. All are prefetched before any is read, so that their cache misses overlap."""
+    for row in range(lo, hi):
+        homes[row - lo] = _hash(keys, row) & (len(table) - 1)
+        prefetch(table, homes[row - lo])
+
+
 @kernel
 def index_ids(lo: int, hi: int, keys: Keys, table: Array) -> None:
-    """Enter the rows [lo, hi), whose ids are distinct. A group's slots are all prefetched before any is read."""
+    """Enter the rows [lo, hi), whose ids are distinct."""
     homes = np.empty(_GROUP, np.int64)
     for first in range(lo, hi, _GROUP):
-        for row in range(first, min(first + _GROUP, hi)):
-            homes[row - first] = _code(keys, row) & (len(table) - 1)
-            prefetch(table, homes[row - first])
+        _fetch_homes(keys, first, min(first + _GROUP, hi), table, homes)
         for row in range(first, min(first + _GROUP, hi)):
             slot = homes[row - first]
             while table[slot] >= 0:
@@ -92,9 +98,7 @@ def find_ids(lo: int, hi: int, keys: Keys, table: Array, asked: Keys, rows: Ints
     """Fill in `rows` for those of `asked` that are in the table."""
     homes = np.empty(_GROUP, np.int64)
     for first in range(lo, hi, _GROUP):
-        for at in range(first, min(first + _GROUP, hi)):
-            homes[at - first] = _code(asked, at) & (len(table) - 1)
-            prefetch(table, homes[at - first])
+        _fetch_homes(asked, first, min(first + _GROUP, hi), table, homes)
         for at in range(first, min(first + _GROUP, hi)):
             slot = homes[at - first]
             while table[slot] >= 0 and not _same(keys, table[slot], asked, at):
@@ -105,7 +109,7 @@ def find_ids(lo: int, hi: int, keys: Keys, table: Array, asked: Keys, rows: Ints
 
 @kernel
 def enter_ids(keys: Keys, count: int, table: Array, asked: Keys, rows: Array) -> int:
-    """Fill in `rows`, adding new ids after the `count` that `keys` has, for which there must be room. The new count.
+    """Fill in `rows`, and return the new count. New ids follow the `count` that `keys` has, which must have room.
 
     A look-up is a chain of cache misses: slot, number, letters. Each link is prefetched for a whole group in turn.
     This table keeps some of the hash in the bits that a row leaves free, so few chains are followed in vain.
@@ -114,7 +118,7 @@ def enter_ids(keys: Keys, count: int, table: Array, asked: Keys, rows: Array) ->
     for first in range(0, len(rows), _LARGE_GROUP):
         size = min(_LARGE_GROUP, len(rows) - first)
         for at in range(size):
-            codes[at] = _code(asked, first + at)
+            codes[at] = _hash(asked, first + at)
             prefetch(table, codes[at] & mask)
         for at in range(size):
             entry = table[_next_like(table, codes[at], codes[at] & mask)]

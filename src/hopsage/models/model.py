@@ -17,7 +17,7 @@ from hopsage.models.living.carrying import only_new, without_removed
 from hopsage.models.stored.trained import Trained
 from hopsage.presets import Kind, names_for, recipes
 from hopsage.settings import Settings
-from hopsage.storage.folder import Position
+from hopsage.storage.position import Position
 
 writing = threading.RLock()
 """Changes take turns. Readers never wait: each keeps the graph that it found, though a vector may move."""
@@ -37,6 +37,13 @@ class Model:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self._trained.graph if self._trained else 'not fitted'})"
+
+    def __copy__(self) -> Self:
+        """A change writes vectors in place, so a copy needs its own."""
+        twin = object.__new__(type(self))
+        with writing:
+            vars(twin).update(vars(self), saves=dict(self.saves), _trained=self._trained and self._trained.copied())
+        return twin
 
     @property
     def settings(self) -> Settings:

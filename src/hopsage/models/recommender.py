@@ -11,7 +11,7 @@ from hopsage.models.answering.requests import ListOptions
 from hopsage.models.answering.results import to_frame
 from hopsage.models.graphs.graph import Graph
 from hopsage.models.graphs.nodes import Unknown
-from hopsage.models.graphs.sources import EVENT_COLUMNS, Tables, read_more_of_shop
+from hopsage.models.graphs.sources import EVENT_COLUMNS, Tables, read_more_interactions
 from hopsage.models.learning.content_only import from_content
 from hopsage.models.learning.events import speaks_of_events
 from hopsage.models.living import updating
@@ -172,7 +172,7 @@ class Recommender(Model):
     def _tables(self, interactions: Table, items: Table, users: Table, layout: dict[str, Any]) -> Tables:
         usual = {name: value for name, value in self._layout.items() if not name.endswith("_col")}
         given = {name: value for name, value in layout.items() if value is not None}
-        return read_more_of_shop(interactions, items, users, Layout.of(**usual | given), self.graph)
+        return read_more_interactions(interactions, items, users, Layout.of(**usual | given), self.graph)
 
 
 def read_shop(

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 
 from hopsage.errors import HopsageError, UnknownId
 from hopsage.server.live import Unavailable
-from hopsage.storage.folder import Unwritable
+from hopsage.storage.targets import Unwritable
 
 Row = TypeVar("Row")
 

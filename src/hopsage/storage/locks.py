@@ -8,7 +8,8 @@ from filelock import FileLock, Timeout
 
 from hopsage.errors import HopsageError
 
-WRITER, QUEUE, SERVER = NAMES = ".writer.lock", ".queue.lock", ".server.lock"
+WRITER, QUEUE, SERVER = ".writer.lock", ".queue.lock", ".server.lock"
+NAMES = WRITER, QUEUE, SERVER
 
 
 @contextmanager

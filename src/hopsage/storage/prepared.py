@@ -12,6 +12,7 @@ from typing import TypeGuard
 from hopsage.arrays import State
 from hopsage.errors import HopsageError
 from hopsage.storage import files, locks, version
+from hopsage.storage.targets import folder_at, writing
 
 GRAPH, _NEXT, _OLD = "prepared-graph", "prepared-graph.next", "prepared-graph.old"
 
@@ -22,9 +23,7 @@ def is_prepared(path: object) -> TypeGuard[str | PathLike[str]]:
 
 def check_target(path: str | PathLike[str]) -> Path:
     """Refuse a path that `save` would refuse, so that nobody learns of it after reading the tables."""
-    if not isinstance(path, str | PathLike):
-        raise HopsageError(f"A graph's path must be text or a Path, not {path!r}.")
-    with _writing(folder := Path(path).expanduser()):
+    with writing(folder := folder_at(path, "graph"), "graph"):
         if folder.exists() and {entry.name for entry in folder.iterdir()} - {GRAPH, _NEXT, _OLD, *locks.NAMES}:
             raise HopsageError(f"{folder} holds a model or other files, and not a graph. Choose a new or empty folder.")
         tempfile.TemporaryFile(dir=next(place for place in (folder, *folder.parents) if place.exists())).close()
@@ -33,7 +32,7 @@ def check_target(path: str | PathLike[str]) -> Path:
 
 def save(path: str | PathLike[str], state: State) -> None:
     """A graph that is there already stays until the new one is whole, and its readers are not disturbed."""
-    with _writing(folder := check_target(path)):
+    with writing(folder := check_target(path), "graph"):
         folder.mkdir(parents=True, exist_ok=True)
         with locks.writer(folder):
             _prune(folder)
@@ -63,14 +62,3 @@ def opened(path: str | PathLike[str]) -> Iterator[State]:
 def _prune(folder: Path) -> None:
     for name in (_NEXT, _OLD):
         shutil.rmtree(folder / name, ignore_errors=True)
-
-
-@contextmanager
-def _writing(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise HopsageError(
-            f"Cannot save a graph in {folder}: {error.strerror or error}. "
-            "Choose a folder that you can write to, on a disk with free space."
-        ) from error

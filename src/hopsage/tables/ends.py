@@ -9,7 +9,7 @@ import pyarrow as pa
 from hopsage.kernels.threads import spread
 from hopsage.tables.cells import GLANCE
 from hopsage.tables.events import checked_events
-from hopsage.tables.groups import within
+from hopsage.tables.groups import joint_ids
 from hopsage.tables.id_text import checked_ids
 from hopsage.tables.numbering import Coded, Numbering
 from hopsage.tables.pieces import after_rows
@@ -19,7 +19,7 @@ from hopsage.tables.read import Table, blaming
 def ends_of(table: pa.Table, roles: dict[str, str]) -> list[pa.ChunkedArray]:
     """The ids in the columns of the first two roles."""
     ends = [checked_ids(table, name) for name in list(roles.values())[:2]]
-    return [within(checked_ids(table, roles["graph"]), ids) for ids in ends] if "graph" in roles else ends
+    return [joint_ids(checked_ids(table, roles["graph"]), ids) for ids in ends] if "graph" in roles else ends
 
 
 class Ends:

@@ -12,7 +12,7 @@ from hopsage.tables.id_text import TEXT, as_whole, plain_ids, without_zero_fract
 _BETWEEN = "\x1f"
 
 
-def within(graphs: pa.ChunkedArray, ids: pa.ChunkedArray) -> pa.ChunkedArray:
+def joint_ids(graphs: pa.ChunkedArray, ids: pa.ChunkedArray) -> pa.ChunkedArray:
     """Null where either part is."""
     parts = (without_zero_fraction(plain_ids(part)) for part in (graphs, ids))
     return pc.binary_join_element_wise(*parts, pa.scalar(_BETWEEN, TEXT))
@@ -27,10 +27,10 @@ def from_pairs(pairs: Iterable[object]) -> pa.ChunkedArray:
             )
         graphs.append(pair[0])
         ids.append(pair[1])
-    return within(to_column(graphs), to_column(ids))
+    return joint_ids(to_column(graphs), to_column(ids))
 
 
-def apart(joined: pa.Array) -> tuple[pa.Array, pa.Array]:
+def split_ids(joined: pa.Array) -> tuple[pa.Array, pa.Array]:
     """The graphs and the ids, as text."""
     parts = pc.split_pattern(joined, _BETWEEN, max_splits=1)
     return pc.list_element(parts, 0), pc.list_element(parts, 1)
@@ -38,4 +38,4 @@ def apart(joined: pa.Array) -> tuple[pa.Array, pa.Array]:
 
 def are_whole(joined: pa.Array, so_far: Iterable[bool] = (True, True)) -> tuple[bool, ...]:
     """For the graphs and for the ids, whether these are whole numbers too."""
-    return tuple(whole and as_whole(part) is not None for part, whole in zip(apart(joined), so_far, strict=True))
+    return tuple(whole and as_whole(part) is not None for part, whole in zip(split_ids(joined), so_far, strict=True))

@@ -1,9 +1,10 @@
 """Tables of items, users or nodes: one id in each row, and any other columns."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pyarrow as pa
 from hopsage.arrays import Ints, Mask
 from hopsage.errors import HopsageError
 from hopsage.tables.columns import find_role, id_keys, name_key, require_role
-from hopsage.tables.groups import within
+from hopsage.tables.groups import joint_ids
 from hopsage.tables.id_text import checked_ids
 from hopsage.tables.ids import Ids
 from hopsage.tables.layout import Layout
@@ -28,7 +29,7 @@ class NodeTable:
 
     ids: pa.ChunkedArray
     columns: pa.Table
-    """All but the ids. It has their length even with no columns."""
+    """All but the ids."""
     id_column: str
     skipped: dict[str, int]
     """Rows left out, by reason."""
@@ -36,9 +37,16 @@ class NodeTable:
     """Where relative paths in its cells start from."""
     graph_column: str | None = None
     """With many graphs: the column that named them. It has become part of the ids."""
+    unnamed: dict[str, Mask] = field(default_factory=dict)
+    """From a list of dicts: by column, the rows that do not name it. Unlike a blank, that keeps a stored cell."""
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def only(self, rows: Mask) -> Self:
+        columns = self.columns.filter(rows) if self.columns.num_columns else self.columns
+        unnamed = {name: mask[rows] for name, mask in self.unnamed.items()}
+        return replace(self, ids=self.ids.filter(rows), columns=columns, unnamed=unnamed)
 
 
 def read_nodes(source: Table, layout: Layout, kind: Kind) -> NodeTable:
@@ -52,7 +60,7 @@ def read_nodes(source: Table, layout: Layout, kind: Kind) -> NodeTable:
         if graph_column == id_column:
             raise HopsageError(f"Column {id_column!r} cannot name both the graph and the {kind}.")
         if graph_column:
-            ids = within(checked_ids(table, graph_column), ids)
+            ids = joint_ids(checked_ids(table, graph_column), ids)
             table = table.drop_columns(graph_column)
         columns = table.drop_columns(id_column)
         tally.skip(f"no {kind} id", ids.is_null().to_numpy())
@@ -62,7 +70,8 @@ def read_nodes(source: Table, layout: Layout, kind: Kind) -> NodeTable:
     table = tally.kept_of(table)
     folder = Path(source).expanduser().parent if isinstance(source, str | PathLike) else Path()
     columns = table.drop_columns(id_column)
-    return NodeTable(table[id_column], columns, id_column, tally.skipped, folder.absolute(), graph_column)
+    unnamed = {name: rows[tally.kept] for name, rows in _unnamed(source).items()}
+    return NodeTable(table[id_column], columns, id_column, tally.skipped, folder.absolute(), graph_column, unnamed)
 
 
 def read_ids(source: Table, layout: Layout, kind: Kind) -> pa.ChunkedArray:
@@ -71,6 +80,12 @@ def read_ids(source: Table, layout: Layout, kind: Kind) -> pa.ChunkedArray:
     table = read_table(source, layout.of_kind(kind), lambda name: name_key(name) in keys)
     with blaming(source, f"{kind}s"):
         return checked_ids(table, require_role(table.column_names, kind, layout, lone=True)).drop_null()
+
+
+def _unnamed(source: Table) -> dict[str, Mask]:
+    names = Counter(name for row in source for name in row) if isinstance(source, list) else Counter()
+    partial = (name for name, count in names.items() if count < len(source))
+    return {str(name).strip(): np.array([name not in row for row in source]) for name in partial}
 
 
 def _repeats(ids: pa.ChunkedArray, columns: pa.Table, rows: Ints) -> Mask:

@@ -36,30 +36,24 @@ def prepare(
     metadata = named_columns(names, settings.metadata, "keep as metadata")
     reasons = {"metadata": metadata, "ignored": ignored, "labels or split": list(answers)}
     report = list(graph.notes)
-    nodes = {}
-    relations = []
-    node_schemas = {}
-    edge_schemas = {}
 
+    nodes, node_schemas = {}, {}
     for name, own in graph.nodes.items():
-        own = (
-            own if until is not None and own.time_column not in ignored else replace(own, time_column=None, times=None)
-        )
+        if until is None or own.time_column in ignored:
+            own = replace(own, time_column=None, times=None)
         past = None if own.times is None or until is None else (own.times <= until) | (own.times == NOW)
-        columns, node_schemas[name], notes = _fitted(
-            own.columns, reasons | {"time": [own.time_column or ""]}, past, settings, own.folder
-        )
-        nodes[name], title = (
-            own.with_columns(columns),
-            f"{name} " * (graph.typed and not (name == "item" and graph.stride > 1)),
-        )
-        report += [*notes, *describe_features(title, node_schemas[name])]
+        own_reasons = reasons | {"time": [own.time_column or ""]}
+        columns, node_schemas[name], notes = _fitted(own.columns, own_reasons, past, settings, own.folder)
+        nodes[name] = own.with_columns(columns)
+        is_named = graph.typed and not (name == "item" and graph.stride > 1)
+        report += [*notes, *describe_features(f"{name} " if is_named else "", node_schemas[name])]
     require_embedded([one for schema in node_schemas.values() for one in schema.embedded], settings)
 
+    relations, edge_schemas = [], {}
     for kind, relation in enumerate(graph.relations):
-        table, edges = relation.sheet.whole, graph.edges
-        own_rows = edges.kinds_at(np.arange(len(edges) * bool(table.num_columns))) == kind
-        past = None if until is None or edges.time is None or not table.num_columns else edges.time[own_rows] <= until
+        table, edges, past = relation.sheet.whole, graph.edges, None
+        if until is not None and edges.time is not None and table.num_columns:
+            past = edges.time[edges.kinds_at(np.arange(len(edges))) == kind] <= until
         unread = {} if follows_edges(settings) else {"this sampler does not read edges": table.column_names}
         columns, edge_schemas[relation.key], _ = _fitted(table, unread | reasons, past, settings, None)
         relations.append(replace(relation, sheet=Sheet.of(columns, relation.sheet.length)))
@@ -74,7 +68,10 @@ def prepare(
 def _fitted(
     table: pa.Table, reasons: dict[str, list[str]], rows: Mask | None, settings: Settings, folder: Path | None
 ) -> tuple[pa.Table, FeatureSchema, list[str]]:
-    """Fitted on some `rows`, or all. With no `folder`, nothing goes through a pretrained model."""
+    """The columns to keep, their schema, and notes. `reasons` lists the columns that are no features, by why not.
+
+    It is fitted on some `rows`, or all. With no `folder`, nothing goes through a pretrained model.
+    """
     why = {
         name: reason for reason, names in reasons.items() for name in table.column_names if match_column(names, name)
     }
@@ -99,9 +96,7 @@ def named_columns(columns: Sequence[str], names: Iterable[str], purpose: str) ->
     found: dict[str, None] = {}
     for name in names:
         if (column := match_column(columns, str(name))) is None:
-            choices = (
-                f"Choose from {listed(columns)}." if columns else "It must be a column of the items or nodes table."
-            )
-            raise HopsageError(f"There is no column {name!r} to {purpose}. {choices}")
+            hint = f"Choose from {listed(columns)}." if columns else "It must be a column of the items or nodes table."
+            raise HopsageError(f"There is no column {name!r} to {purpose}. {hint}")
         found[column] = None
     return list(found)

@@ -47,6 +47,8 @@ def from_arrays(source: Any, target: Any, features: Any, weights: Any, count: in
 
 def from_networkx(graph: Any) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
     """Edge rows and node rows. A node that is neither a whole number nor text goes by its text."""
+    if not hasattr(graph, "is_directed") or not hasattr(graph, "adj"):
+        raise HopsageError(f"from_networkx needs a NetworkX graph, not {type(graph).__name__}.")
 
     def named(node: Any) -> Any:
         return node if isinstance(node, int | str | np.integer) else str(node)
@@ -57,6 +59,23 @@ def from_networkx(graph: Any) -> tuple[list[dict[str, Any]], list[dict[str, Any]
         for source, target, weight in graph.edges(data="weight", default=1)
     ]
     return edges, [{**values, "node_id": named(node)} for node, values in graph.nodes(data=True)]
+
+
+def from_scipy(matrix: Any) -> tuple[Array, Array, Array | None]:
+    """Sources, targets and weights."""
+    if not hasattr(matrix, "tocoo") or len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise HopsageError("from_scipy needs a square sparse matrix, with a row and a column for each node.")
+    entries = matrix.tocoo()
+    return entries.row, entries.col, None if (entries.data == 1).all() else entries.data
+
+
+def from_pyg(data: Any) -> tuple[Any, ...]:
+    """Sources, targets, features, weights and the number of nodes. The last three may be None."""
+    if getattr(getattr(data, "edge_index", None), "shape", ())[:-1] != (2,):
+        raise HopsageError(
+            f"from_pyg needs a Data object with an edge_index of two rows, not this {type(data).__name__}."
+        )
+    return *data.edge_index, *(getattr(data, name, None) for name in ("x", "edge_weight", "num_nodes"))
 
 
 def as_array(values: Any, name: str, dtype: type[np.generic] | None = None) -> Array:

@@ -6,7 +6,7 @@ from hopsage.features.detection import IMAGE_PATHS, text_kinds
 from hopsage.tables.cells import is_text
 from hopsage.tables.columns import match_column
 
-_GLANCE = 2000
+_SAMPLE_ROWS = 2000
 
 
 def title_column(columns: pa.Table) -> str | None:
@@ -19,4 +19,4 @@ def picture_column(columns: pa.Table) -> str | None:
 
 
 def _first(columns: pa.Table, kind: str) -> str | None:
-    return next((name for name, found in text_kinds(columns[:_GLANCE]).items() if found == kind), None)
+    return next((name for name, found in text_kinds(columns[:_SAMPLE_ROWS]).items() if found == kind), None)

@@ -32,12 +32,10 @@ def limited_to(graph: Graph, edges: Edges, also: Ints | None = None) -> Graph:
 
 
 def with_room(graph: Graph, sizes: dict[str, int]) -> Graph:
-    """Able to take types of these sizes, and more edges, at the cost of those alone. Seldom does it cost a pass."""
-    limits = [*(nodes.start for nodes in graph.nodes.values()), len(graph.adjacency)][1:]
+    """Able to take types of these sizes, and more edges, at the cost of those alone. Making room costs a pass."""
+    _, *limits = *(nodes.start for nodes in graph.nodes.values()), len(graph.adjacency)
     wanted = {name: sizes.get(name, len(nodes)) for name, nodes in graph.nodes.items()}
-    fits = all(
-        nodes.start + wanted[nodes.name] <= limit for nodes, limit in zip(graph.nodes.values(), limits, strict=True)
-    )
+    fits = all(own.start + wanted[own.name] <= limit for own, limit in zip(graph.nodes.values(), limits, strict=True))
     if graph.latest is not None and fits and not graph.adjacency.overgrown:
         return graph
     graph = _laid_out(graph, {}, {name: size + size // 8 + 1024 for name, size in wanted.items()})
@@ -59,20 +57,19 @@ def _roomy(nodes: Nodes) -> Nodes:
 
 def _laid_out(graph: Graph, kept: dict[str, Ints], room: dict[str, int]) -> Graph:
     """Of a type in `kept`, only those places remain. A type in `room` gets that many rows."""
-    nodes, start, moves = {}, 0, np.full(len(graph.adjacency), -1)
+    nodes, start, new_rows = {}, 0, np.full(len(graph.adjacency), -1)
     for name, own in graph.nodes.items():
         places = kept.get(name, np.arange(len(own)))
-        moves[own.start + places] = start + np.arange(len(places))
-        nodes[name], start = (
-            replace(own.only(places) if name in kept else own, start=start),
-            start + room.get(name, len(places)),
-        )
+        new_rows[own.start + places] = start + np.arange(len(places))
+        nodes[name] = replace(own.only(places) if name in kept else own, start=start)
+        start += room.get(name, len(places))
 
     edges = graph.living_edges
     relations = graph.relations
-    moves = moves.astype(row_type(start))
+    new_rows = new_rows.astype(row_type(start))
     source, target = (
-        moves.take(end, out=spill.empty(len(end), moves.dtype), mode="clip") for end in (edges.source, edges.target)
+        new_rows.take(end, out=spill.empty(len(end), new_rows.dtype), mode="clip")
+        for end in (edges.source, edges.target)
     )
     edges = replace(edges, source=source, target=target)
     if len(graph.dead) and edges.place is not None:

@@ -7,24 +7,19 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import pyarrow as pa
 
-from hopsage.adjacency.edges import Edges, row_type
+from hopsage.adjacency.edges import Edges
 from hopsage.adjacency.lists import Adjacency
 from hopsage.arrays import Ints, State
 from hopsage.errors import HopsageError
 from hopsage.memory import require_memory
 from hopsage.models.answering.results import to_frame
 from hopsage.models.graphs import conversions
-from hopsage.models.graphs.assembly import Assembly, assemble, assemble_interactions
-from hopsage.models.graphs.mirrors import mirrored
+from hopsage.models.graphs.assembly import Assembly, assemble, assemble_arrays, assemble_interactions, assemble_items
+from hopsage.models.graphs.importance import most_visited
 from hopsage.models.graphs.nodes import Nodes, Unknown
-from hopsage.models.graphs.relations import INTERACTION, PLAIN, Key, Relation
-from hopsage.models.graphs.report import describe_nodes, describe_skipped
-from hopsage.models.graphs.sheets import Sheet, no_columns
+from hopsage.models.graphs.relations import INTERACTION, Key, Relation
 from hopsage.models.graphs.sources import choose_type, read_new
-from hopsage.sampling.keys import subkey
-from hopsage.sampling.samplers import Walks
 from hopsage.settings import Settings, whole_number
 from hopsage.tables.edges import read_interactions
 from hopsage.tables.ids import Ids
@@ -88,43 +83,24 @@ class Graph:
         count = None if nodes is None else whole_number("nodes", nodes)
         require_memory(24 * (count or 0), f"{count} nodes", "Check nodes=.")
         edges, columns = conversions.from_arrays(source, target, features, weights, count)
-        members = Nodes("node", Ids.range(len(columns)), 0, Sheet.of(columns))
-        notes = [f"{len(edges):,} edges", *describe_skipped({"weight of zero or less": len(source) - len(edges)})]
-        if not _checked(directed) and (again := mirrored(edges)) is not None:
-            edges = edges.take(~again)
-            notes = [*notes, "  each is listed from both ends, and counts once"]
-        relation = Relation(PLAIN, sheet=Sheet.of(no_columns(len(edges))))
-        return cls._of(Assembly({"node": members}, (relation,), edges, [*notes, f"{len(members):,} nodes"]), directed)
+        return cls._of(assemble_arrays(edges, columns, len(source) - len(edges), _checked(directed)), directed)
 
     @classmethod
     def from_scipy(cls, matrix: Any, features: Any = None, *, directed: bool = False) -> Self:
         """From a square sparse matrix, whose entries are weights."""
-        if not hasattr(matrix, "tocoo") or len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1]:
-            raise HopsageError("from_scipy needs a square sparse matrix, with a row and a column for each node.")
-        entries = matrix.tocoo()
-        weights = None if (entries.data == 1).all() else entries.data
-        return cls.from_arrays(
-            entries.row, entries.col, features, weights=weights, nodes=matrix.shape[0], directed=directed
-        )
+        source, target, weights = conversions.from_scipy(matrix)
+        return cls.from_arrays(source, target, features, weights=weights, nodes=matrix.shape[0], directed=directed)
 
     @classmethod
     def from_networkx(cls, graph: Any) -> Self:
         """Node attributes become columns, and the edge attribute `weight` the weight."""
-        if not hasattr(graph, "is_directed") or not hasattr(graph, "adj"):
-            raise HopsageError(f"from_networkx needs a NetworkX graph, not {type(graph).__name__}.")
         return cls.from_tables(*conversions.from_networkx(graph), directed=graph.is_directed())
 
     @classmethod
     def from_pyg(cls, data: Any, *, directed: bool = False) -> Self:
         """From the `edge_index`, `x` and `edge_weight` of a PyG `Data`. Give its `y` to `fit` as the labels."""
-        if getattr(getattr(data, "edge_index", None), "shape", ())[:-1] != (2,):
-            raise HopsageError(
-                f"from_pyg needs a Data object with an edge_index of two rows, not this {type(data).__name__}."
-            )
-        x, weights, count = (getattr(data, name, None) for name in ("x", "edge_weight", "num_nodes"))
-        return cls.from_arrays(
-            data.edge_index[0], data.edge_index[1], x, weights=weights, nodes=count, directed=directed
-        )
+        source, target, x, weights, count = conversions.from_pyg(data)
+        return cls.from_arrays(source, target, x, weights=weights, nodes=count, directed=directed)
 
     @classmethod
     def from_interactions(
@@ -136,20 +112,15 @@ class Graph:
     @classmethod
     def read_interactions(cls, interactions: Table, items: Table | None, users: Table | None, how: Layout) -> Self:
         table = read_interactions(interactions, how)
-        catalogue = None if items is None else read_nodes(items, how, "item")
-        parts, events = assemble_interactions(
-            table, catalogue, None if users is None else read_nodes(users, how, "user")
-        )
-        return replace(cls._of(parts), events=events, date_order=how.date_order)
+        item_table = None if items is None else read_nodes(items, how, "item")
+        user_table = None if users is None else read_nodes(users, how, "user")
+        return replace(cls._of(assemble_interactions(table, item_table, user_table)), date_order=how.date_order)
 
     @classmethod
     def from_items(cls, items: Table, **layout: Any) -> Self:
         """Items that nobody has engaged with yet."""
-        catalogue = read_nodes(items, Layout.of(**layout), "item")
-        nodes, _ = Nodes.of("item", 0, catalogue)
-        members = {"item": nodes, "user": Nodes("user", Ids.range(0), len(nodes), Sheet.of(no_columns(0)))}
-        edges = Edges(*np.empty((2, 0), row_type(len(nodes))))
-        return cls._of(Assembly(members, (Relation(INTERACTION),), edges, describe_nodes(catalogue, nodes)))
+        how = Layout.of(**layout)
+        return replace(cls._of(assemble_items(read_nodes(items, how, "item"))), date_order=how.date_order)
 
     @staticmethod
     def open(path: str | PathLike[str]) -> "Graph":
@@ -167,7 +138,7 @@ class Graph:
     @classmethod
     def _of(cls, parts: Assembly, directed: bool = False) -> Self:
         adjacency = Adjacency.build(parts.edges, max(nodes.end for nodes in parts.nodes.values()), bool(directed))
-        return cls(parts.nodes, parts.edges, adjacency, parts.relations, parts.notes)
+        return cls(parts.nodes, parts.edges, adjacency, parts.relations, parts.notes, parts.events)
 
     def with_edges(self, edges: Edges) -> Self:
         """With these in place of its own."""
@@ -196,6 +167,14 @@ class Graph:
     def typed(self) -> bool:
         return len(self.nodes) > 1 or len(self.relations) > 1
 
+    @property
+    def awaits_interactions(self) -> bool:
+        """Whether it has only ever had items. Its first interactions then decide if there are times and weights."""
+        return self.stride > 1 and not self.relations[0].roles and not len(self.edges)
+
+    def relation(self, key: Key) -> Relation:
+        return self.relations[self.keys.index(key)]
+
     def is_symmetric(self, key: Key) -> bool:
         return key.source == key.target and not self.adjacency.directed
 
@@ -204,8 +183,10 @@ class Graph:
         """For each row, a number that it shares with the others of its graph."""
         numbers = np.zeros(len(self.adjacency), np.int64)
         named = [own for own in self.nodes.values() if own.graph_column]
-        for nodes, graphs in zip(named, Ids.of(*(own.graph_names for own in named))[1] if named else [], strict=True):
-            numbers[nodes.start : nodes.end] = graphs
+        if named:
+            _, by_type = Ids.of(*(own.graph_names for own in named))
+            for nodes, graphs in zip(named, by_type, strict=True):
+                numbers[nodes.start : nodes.end] = graphs
         return numbers
 
     def of_type(self, name: str | None) -> Nodes:
@@ -221,13 +202,8 @@ class Graph:
 
     @property
     def census(self) -> str:
-        counts = {
-            f"{name}s": len(own) if own.alive is None else np.count_nonzero(own.alive)
-            for name, own in self.nodes.items()
-        }
-        return ", ".join(
-            f"{count:,} {name}" for name, count in (counts | {"edges": len(self.edges) - len(self.dead)}).items()
-        )
+        counts = [f"{own.living_count:,} {name}s" for name, own in self.nodes.items()]
+        return ", ".join([*counts, f"{len(self.edges) - len(self.dead):,} edges"])
 
     def __repr__(self) -> str:
         return f"Graph({self.census})"
@@ -248,19 +224,9 @@ class Graph:
         One unit of `length` is an edge, or item, user, item. Before each but the first, a walk goes back to its start
         with probability `restart`. Importance is the share of visits among the neighbours listed, highest first.
         """
-        how = Settings.of(
-            walks=walks, walk_length=whole_number("length", length), restart=restart, random_state=random_state
-        )
-        if self.stride == 1 and (len(self.nodes) > 1 or self.subjects.graph_column):
-            raise HopsageError("important_neighbors needs interactions, or one graph with one type of node.")
-        nodes = self.subjects
-        sampler = Walks(how.walks, how.walk_length, how.restart, self.stride)
-        rows = nodes.distinct_rows(ids, unknown)
-        top = min(whole_number("top", top), how.walks * how.walk_length, len(nodes))
-        require_memory(8 * len(rows) * top, f"{len(rows):,} lists of {top:,}", "Ask for fewer ids, or a lower top.")
-        near = sampler(self.adjacency, rows, top, subkey(how.random_state))
-        columns = nodes.ids_of(np.repeat(rows, near.sizes)), nodes.ids_of(near.places), near.weights
-        return to_frame([pa.table(columns, ["query_id", "neighbor_id", "importance"])])
+        length = whole_number("length", length)
+        how = Settings.of(walks=walks, walk_length=length, restart=restart, random_state=random_state)
+        return to_frame([most_visited(self, ids, whole_number("top", top), how, unknown)])
 
     def state(self) -> State:
         """Of a graph that has been folded."""
@@ -280,15 +246,8 @@ class Graph:
         edges = Edges(**state["edges"])
         adjacency = Adjacency.from_state(state["adjacency"])
         relations = tuple(map(Relation.from_state, state["relations"]))
-        return cls(
-            nodes,
-            edges,
-            adjacency,
-            relations,
-            events=tuple(state["events"]),
-            date_order=state["date_order"],
-            added=state["added"],
-        )
+        plain: State = {"events": tuple(state["events"]), "date_order": state["date_order"], "added": state["added"]}
+        return cls(nodes, edges, adjacency, relations, **plain)
 
 
 def _checked(directed: bool) -> bool:

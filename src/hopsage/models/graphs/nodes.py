@@ -16,7 +16,9 @@ from hopsage.models.graphs.sheets import Sheet, no_columns
 from hopsage.sampling.block import Bags
 from hopsage.tables import groups
 from hopsage.tables.ids import Ids, as_column, as_sequence
+from hopsage.tables.layout import Layout
 from hopsage.tables.nodes import NodeTable
+from hopsage.tables.values import as_times
 
 Unknown: TypeAlias = Literal["error", "skip"]
 NOW = np.iinfo(np.int64).max
@@ -61,10 +63,10 @@ class Nodes:
                     f"the other {ids.values[len(table)].as_py()!r}. Check that both use the same ids."
                 )
             nodes = cls(name, ids, start, Sheet.of(table.columns, len(ids)), table.id_column, table.folder)
-        rows = row_type(nodes.end)
-        return nodes, [
-            np.add(end, start, out=spill.empty(len(end), rows), dtype=rows) if start else end for end in places
-        ]
+        if not start:
+            return nodes, places
+        dtype = row_type(nodes.end)
+        return nodes, [np.add(end, start, out=spill.empty(len(end), dtype), dtype=dtype) for end in places]
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -72,6 +74,10 @@ class Nodes:
     @property
     def end(self) -> int:
         return self.start + len(self)
+
+    @property
+    def living_count(self) -> int:
+        return len(self) if self.alive is None else int(np.count_nonzero(self.alive))
 
     @property
     def columns(self) -> pa.Table:
@@ -111,11 +117,12 @@ class Nodes:
 
     def are_removed(self, places: Ints) -> Mask:
         """A place of -1 is not."""
-        return (
-            np.zeros(len(places), np.bool_)
-            if self.alive is None or not len(self)
-            else (places >= 0) & ~self.alive[places]
-        )
+        if self.alive is None or not len(self):
+            return np.zeros(len(places), np.bool_)
+        return (places >= 0) & ~self.alive[places]
+
+    def have_removed(self, ids: Any) -> Mask:
+        return self.are_removed(self.find(ids, removed=True))
 
     def living(self, places: Ints) -> Ints:
         return places if self.alive is None else places[self.alive[places]]
@@ -130,13 +137,13 @@ class Nodes:
         """The columns that name some rows in a result."""
         if self.graph_column is None:
             return {name: self.ids_of(rows)}
-        parts = zip((self.graph_column, name), groups.apart(self.ids_of(rows)), self.whole, strict=True)
+        parts = zip((self.graph_column, name), groups.split_ids(self.ids_of(rows)), self.whole, strict=True)
         return {column: part.cast(pa.int64()) if whole else part for column, part, whole in parts}
 
     @property
     def graph_names(self) -> pa.Array:
         """Each node's graph, if there are many."""
-        return groups.apart(self.ids.values)[0]
+        return groups.split_ids(self.ids.values)[0]
 
     def including(self, ids: Any) -> tuple[Self, Ints]:
         """With any of `ids` that are new or were removed, and the place of each."""
@@ -158,9 +165,8 @@ class Nodes:
     def only(self, places: Ints) -> Self:
         times = None if self.times is None else self.times[places]
         alive = None if self.alive is None else self.alive[places]
-        return replace(
-            self, ids=Ids(self.ids.take(places)), sheet=Sheet.of(self.sheet.take(places)), times=times, alive=alive
-        )
+        sheet = Sheet.of(self.sheet.take(places))
+        return replace(self, ids=Ids(self.ids.take(places)), sheet=sheet, times=times, alive=alive)
 
     def state(self) -> State:
         own = ("name", "start", "columns", "id_column", "graph_column", "whole", "time_column", "times", "alive")
@@ -171,6 +177,11 @@ class Nodes:
         ids = Ids.from_state(state)
         plain = {name: state[name] for name in state.keys() - {"ids", "columns"}}
         return cls(ids=ids, sheet=Sheet.of(state["columns"], len(ids)), **plain)
+
+
+def node_times(columns: pa.Table, name: str, layout: Layout) -> Ints:
+    times = as_times(columns[name], name, layout.date_order, layout.dated)
+    return np.where(np.isnat(times), NOW, times.view(np.int64))
 
 
 def checked_unknown(unknown: Unknown) -> Unknown:

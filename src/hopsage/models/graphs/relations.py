@@ -26,7 +26,8 @@ class Key(NamedTuple):
         return cls(*given)
 
 
-PLAIN, INTERACTION = Key("node", "link", "node"), Key("user", "", "item")
+PLAIN = Key("node", "link", "node")
+INTERACTION = Key("user", "", "item")
 """No relation of a user's own can have an empty name."""
 
 

@@ -30,6 +30,7 @@ class GraphSchema:
 
     @property
     def sides(self) -> int:
+        """The kinds of neighbours that a layer tells apart: each relation from either end, or just one."""
         return 2 * len(self.edges) if len(self.subjects) > 1 or len(self.edges) > 1 else 1
 
     @property

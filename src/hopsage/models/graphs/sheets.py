@@ -20,6 +20,8 @@ def no_columns(rows: int) -> pa.Table:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
+    """A large table that stays as it is, and a small one of recent rows that override it."""
+
     settled: pa.Table
     length: int
     """Rows past the end of `settled` are null, unless they are recent."""

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from hopsage.errors import HopsageError, NoRows
-from hopsage.models.graphs.records import with_stored_cells
 from hopsage.models.graphs.relations import INTERACTION, PLAIN, Key, choose_relation
 from hopsage.tables.columns import listed, match_column, name_key
 from hopsage.tables.edges import EdgeTable, read_edges, read_interactions
@@ -28,7 +27,7 @@ class Tables:
     edges: dict[Key, EdgeTable]
     nodes: dict[str, NodeTable]
     layouts: dict[str, Layout]
-    """That each table of nodes was read with."""
+    """By type, how the table of nodes was read."""
 
 
 @dataclass(frozen=True)
@@ -51,42 +50,39 @@ class _Source:
 
 
 def read_new(edges: Any, nodes: Any, layout: Layout) -> Tables:
-    if isinstance(edges, Mapping):
-        shared = layout.lenient(*_OPTIONAL)
-        edges = {Key.of(key): table for key, table in edges.items()}
-        nodes = {} if nodes is None else nodes
-        if not edges or not isinstance(nodes, Mapping):
-            raise HopsageError(
-                "With edges by relation, give at least one table of them, and the nodes as {type: table}."
-            )
-        if strays := [name for name in nodes if not any(name in (key.source, key.target) for key in edges)]:
-            raise HopsageError(
-                f"No relation has the type {strays[0]!r} at either end. They are: {listed([*map(str, edges)])}."
-            )
-    elif isinstance(nodes, Mapping):
-        raise HopsageError("With nodes by type, give the edges as {(source type, relation, target type): table}.")
-    else:
-        shared = layout if nodes is None else layout.lenient("time")
-        edges = {PLAIN: edges}
-        nodes = {} if nodes is None else {"node": nodes}
-    return _read(edges, nodes, shared, None)
+    """Tables for a new graph: one of each, or {(source type, relation, target type): table} and {type: table}."""
+    if not isinstance(edges, Mapping):
+        if isinstance(nodes, Mapping):
+            raise HopsageError("With nodes by type, give the edges as {(source type, relation, target type): table}.")
+        if nodes is None:
+            return _read({PLAIN: edges}, {}, layout, None)
+        return _read({PLAIN: edges}, {"node": nodes}, layout.lenient("time"), None)
+
+    edges = {Key.of(key): table for key, table in edges.items()}
+    nodes = {} if nodes is None else nodes
+    if not edges or not isinstance(nodes, Mapping):
+        raise HopsageError("With edges by relation, give at least one table of them, and the nodes as {type: table}.")
+    if strays := [name for name in nodes if not any(name in (key.source, key.target) for key in edges)]:
+        raise HopsageError(
+            f"No relation has the type {strays[0]!r} at either end. They are: {listed([*map(str, edges)])}."
+        )
+    return _read(edges, nodes, layout.lenient(*_OPTIONAL), None)
 
 
 def read_more(edges: Any, nodes: Any, layout: Layout, graph: "Graph") -> Tables:
     """Tables for a graph that exists. A relation may go by its name, and the only type or relation by none."""
     by_key = {choose_relation(graph.keys, key): table for key, table in _by_name(edges).items()}
     by_type = {choose_type(list(graph.nodes), name): table for name, table in _by_name(nodes).items()}
-    layout = replace(_like(layout, graph), graph_col=layout.graph_col or graph.subjects.graph_column)
+    layout = replace(_as_in_training(layout, graph), graph_col=layout.graph_col or graph.subjects.graph_column)
     return _read(by_key, by_type, layout.lenient(*_OPTIONAL if graph.typed else ["time"]), graph)
 
 
-def read_more_of_shop(interactions: Any, items: Any, users: Any, layout: Layout, graph: "Graph") -> Tables:
+def read_more_interactions(interactions: Any, items: Any, users: Any, layout: Layout, graph: "Graph") -> Tables:
     """A column goes by the name that it had in training, unless the table has none such."""
-    layout, tables = _like(layout, graph), Tables({}, {}, {})
+    layout, tables = _as_in_training(layout, graph), Tables({}, {}, {})
     if interactions is not None:
-        own = replace(
-            layout.expecting(**graph.relations[0].roles), possible={"event": EVENT_COLUMNS} if graph.events else {}
-        )
+        own = layout.expecting(**graph.relation(INTERACTION).roles)
+        own = replace(own, possible={"event": EVENT_COLUMNS} if graph.events else {})
         with suppress(NoRows):
             tables.edges[INTERACTION] = read_interactions(interactions, own)
     kinds: dict[Kind, Any] = {"item": items, "user": users}
@@ -94,24 +90,24 @@ def read_more_of_shop(interactions: Any, items: Any, users: Any, layout: Layout,
         if table is not None:
             own = layout.expecting(**{kind: graph.nodes[kind].id_column})
             with suppress(NoRows):
-                tables.nodes[kind] = read_nodes(with_stored_cells(table, graph.nodes[kind], kind, own), own, kind)
+                tables.nodes[kind] = read_nodes(table, own, kind)
     return tables
 
 
-def _like(layout: Layout, graph: "Graph") -> Layout:
-    """Read as the graph's own tables were. A column that is named in vain would be a silent surprise."""
-    edges, many = graph.edges, graph.subjects.graph_column
-    for role, held in (
-        ("time", edges.time is not None),
-        ("weight", edges.weight is not None),
-        ("event", graph.events),
-        ("graph", many),
-    ):
-        if getattr(layout, f"{role}_col") and not held:
+def _as_in_training(layout: Layout, graph: "Graph") -> Layout:
+    """To read as the graph's own tables were. Naming a column that the graph has no place for is an error."""
+    held = {
+        "time": graph.edges.time is not None or graph.awaits_interactions,
+        "weight": graph.edges.weight is not None or graph.awaits_interactions,
+        "event": graph.events,
+        "graph": graph.subjects.graph_column,
+    }
+    for role, is_held in held.items():
+        if getattr(layout, f"{role}_col") and not is_held:
             raise HopsageError(
                 f"The model was trained with no {role} column, so it has no use for {flag(f'{role}_col')}."
             )
-    return replace(layout, date_order=layout.date_order or graph.date_order).beside(edges.time)
+    return replace(layout, date_order=layout.date_order or graph.date_order).beside(graph.edges.time)
 
 
 def choose_type(names: list[str], given: Any) -> str:
@@ -132,32 +128,38 @@ def _read(edges: Mapping[Key, Any], nodes: Mapping[str, Any], shared: Layout, gr
     """
     tables = Tables({}, {}, {})
     sources = {name: _Source.of(table, shared) for name, table in nodes.items()}
-    idle = [NoRows] if graph else []
+    harmless = [NoRows] if graph else []  # an update may have nothing to add
     for name, source in sources.items():
-        tables.layouts[name] = _for_type(source.layout, "node", name, graph.nodes[name].id_column if graph else None)
-        layout = tables.layouts[name]
-        given = with_stored_cells(source.table, graph.nodes[name], "node", layout) if graph else source.table
-        with suppress(*idle):
-            tables.nodes[name] = read_nodes(given, layout, "node")
-    for key, source in ((key, _Source.of(table, shared)) for key, table in edges.items()):
+        layout = _for_type(source.layout, "node", name, graph.nodes[name].id_column if graph else None)
+        tables.layouts[name] = layout
+        with suppress(*harmless):
+            tables.nodes[name] = read_nodes(source.table, layout, "node")
+    for key, given in edges.items():
+        source = _Source.of(given, shared)
         owners = [name for name in tables.nodes if sources[name].same_as(source)]
-        layout = source.layout.expecting(**graph.relations[graph.keys.index(key)].roles if graph else {})
-        with suppress(*idle):
-            table = read_edges(source.table, _for_ends(layout, key, tables.nodes, owners), not owners)
+        layout = source.layout.expecting(**graph.relation(key).roles) if graph else source.layout
+        with suppress(*harmless):
+            table = read_edges(source.table, _for_ends(layout, key, tables.nodes, owners), others=not owners)
             tables.edges[key] = replace(table, unused=[]) if owners else table
-            for name, own in ((name, tables.nodes[name]) for name in owners):
+            for name in owners:
+                own = tables.nodes[name]
                 ends = {table.roles["source"], table.roles["target"]} & {*own.columns.column_names}
                 tables.nodes[name] = replace(own, columns=own.columns.drop_columns([*ends]))
+    _require_named_columns(tables, shared)
+    return tables
 
+
+def _require_named_columns(tables: Tables, shared: Layout) -> None:
+    """A column that the user named need not be in every table, but must be in one."""
     used = [name for table in tables.edges.values() for name in table.roles.values()]
     used += [name for table in tables.nodes.values() for name in (table.id_column, *table.columns.column_names)]
     for role, (name,) in shared.likely.items():
         if used and not match_column(used, name):
             raise HopsageError(f"No table has the column {name!r}. Check {flag(f'{role}_col')}.")
-    return tables
 
 
 def _for_ends(layout: Layout, key: Key, nodes: dict[str, NodeTable], owners: list[str]) -> Layout:
+    """With the names that the ends are likely to have: account_id and device_id, or from_account and to_account."""
     for role, name, side in ("source", key.source, "from"), ("target", key.target, "to"):
         column = nodes[name].id_column if name in nodes else "id"
         if key.source != key.target:

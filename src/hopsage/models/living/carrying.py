@@ -9,25 +9,25 @@ import numpy as np
 import pyarrow as pa
 
 from hopsage.arrays import Ints, Mask
-from hopsage.models.graphs.assembly import kinds_among
+from hopsage.features.schema import Embedded
+from hopsage.models.graphs.edge_rows import kinds_among
 from hopsage.models.graphs.graph import Graph
-from hopsage.models.graphs.nodes import Nodes
+from hopsage.models.graphs.nodes import NOW, Nodes
 from hopsage.models.graphs.pretrained import already_embedded
 from hopsage.models.graphs.relations import Key
-from hopsage.models.graphs.sheets import Sheet
 from hopsage.models.graphs.sources import Tables
 from hopsage.models.living import updating
 from hopsage.models.living.lineage import digests
 from hopsage.models.stored.trained import Trained
-from hopsage.sampling.block import Bags
 from hopsage.tables.columns import match_column
+from hopsage.tables.dates import TIME
 from hopsage.tables.edges import EdgeTable
 from hopsage.tables.ids import Ids
 from hopsage.tables.layout import Layout
 from hopsage.tables.nodes import NodeTable
 
 
-def carried_over(new: Any, old: Any) -> None:
+def carry_over(new: Any, old: Any) -> None:
     """Give a newly trained model what reached the old one by `update` and `remove`, as far as it lacks that."""
     plans = [{name: own.embedded for name, own in one.trained.schema.nodes.items()} for one in (new, old)]
     with already_embedded() if plans[0] == plans[1] else nullcontext():  # a server's images may be out of reach here
@@ -47,9 +47,8 @@ def tables_of(graph: Graph, known: Graph) -> Tables:
         names = [own for own in nodes.sheet.names if match_column(theirs.sheet.names, own) or own == nodes.time_column]
         if len(places := nodes.living(np.flatnonzero(listed))):
             tables.nodes[name] = node_table(nodes, places, names)
-            tables.layouts[name] = Layout(time_col=nodes.time_column, date_order=graph.date_order).beside(
-                graph.edges.time
-            )
+            layout = Layout(time_col=nodes.time_column, date_order=graph.date_order)
+            tables.layouts[name] = layout.beside(graph.edges.time)
     return tables
 
 
@@ -62,19 +61,14 @@ def without_removed(tables: Tables, trained: Trained) -> Tables:
         if name == "user" and len(forgotten):
             distinct, (places,) = Ids.of(ids)
             return np.asarray(np.isin(digests(distinct.values), forgotten)[places])
-        return nodes.are_removed(nodes.find(ids, removed=True))
+        return nodes.have_removed(ids)
 
     edges = {
         key: table.skipping(f"removed {key.source}", gone(key.source, table.source))
         for key, table in tables.edges.items()
     }
-    nodes = {}
-    for name, table in tables.nodes.items():
-        if (kept := ~gone(name, table.ids)).any():
-            nodes[name] = replace(
-                table, ids=table.ids.filter(kept), columns=Sheet.of(table.columns).take(np.flatnonzero(kept))
-            )
-    return Tables(edges, nodes, tables.layouts)
+    nodes = {name: table.only(~gone(name, table.ids)) for name, table in tables.nodes.items()}
+    return Tables(edges, {name: table for name, table in nodes.items() if len(table)}, tables.layouts)
 
 
 def only_new(tables: Tables, graph: Graph, *, same_time: bool = True) -> Tables:
@@ -92,12 +86,12 @@ def only_new(tables: Tables, graph: Graph, *, same_time: bool = True) -> Tables:
 def _carried(trained: Trained, old: Trained) -> Trained:
     if gone := _removals(trained.graph, old):
         trained = updating.removed(trained, gone)[0]
-    # A node that the training knew takes only the columns that were given, and only this once: its tables may be newer.
-    known, new = (_node_tables(trained, old, known) for known in (True, False))
+    known, new = _node_tables(trained, old, known=True), _node_tables(trained, old, known=False)
     if known:
-        marks = trained.lineage
+        # They are not marked as edited, and so are carried only this once: a later training's tables may be newer.
+        before = trained.lineage
         trained = updating.updated(trained, Tables({}, known, {}))[0]
-        trained = replace(trained, lineage=replace(trained.lineage, edited=marks.edited, columns=marks.columns))
+        trained = replace(trained, lineage=replace(trained.lineage, edited=before.edited, columns=before.columns))
     edges = _edge_tables(old.graph, len(old.graph.edges) - old.graph.added)
     late = Tables({key: table for key, table in edges.items() if key in trained.graph.keys}, new, {})
     late = only_new(late, trained.graph, same_time=False)
@@ -117,7 +111,10 @@ def _removals(graph: Graph, old: Trained) -> dict[str, Ints]:
 
 
 def _node_tables(trained: Trained, old: Trained, known: bool) -> dict[str, NodeTable]:
-    """Of the nodes that were given to `old` after its training, those that `trained` knows, or else the rest."""
+    """Of the nodes that were given to `old` after its training, those that `trained` knows, or else the rest.
+
+    A known one takes only the columns that were given.
+    """
     tables, graph = {}, trained.graph
     for name in sorted(old.lineage.edited.keys() & graph.nodes.keys()):
         before, nodes = old.graph.nodes[name], graph.nodes[name]
@@ -132,7 +129,10 @@ def _node_tables(trained: Trained, old: Trained, known: bool) -> dict[str, NodeT
 
 def node_table(nodes: Nodes, places: Ints, names: list[str], vectors: Sequence[str] = ()) -> NodeTable:
     """Of the columns that a pretrained model made, only `vectors` are kept. Its cache makes the rest quick to redo."""
-    columns = nodes.sheet.take(places).select([*(name for name in names if not name.endswith(" model)")), *vectors])
+    columns = nodes.sheet.take(places).select([*(name for name in names if not Embedded.is_name(name)), *vectors])
+    if nodes.times is not None and nodes.time_column in names:  # the sheet has only the times that training read
+        times = pa.array(nodes.times[places], TIME, mask=nodes.times[places] == NOW)
+        columns = columns.set_column(columns.column_names.index(nodes.time_column), nodes.time_column, times)
     return NodeTable(pa.chunked_array([nodes.ids.take(places)]), columns, nodes.id_column or "id", {}, nodes.folder)
 
 
@@ -159,14 +159,11 @@ def _present(graph: Graph, key: Key, table: EdgeTable, same_time: bool) -> Mask:
         for name, ids in ((key.source, table.source), (key.target, table.target))
     )
     offsets, neighbors, rows = graph.adjacency.read(owners := np.unique(source[source >= 0]))
-    ours = {"source": owners[Bags(offsets, neighbors, np.empty(0, np.float32)).owners], "target": neighbors}
+    ours = {"source": np.repeat(owners, np.diff(offsets)), "target": neighbors}
     theirs = {"source": source, "target": target, "row": np.arange(len(table))}
     if graph.edges.kind is not None:
-        kinds = (
-            kinds_among(table.events, graph.events)
-            if table.events is not None and graph.events
-            else graph.keys.index(key)
-        )
+        by_event = table.events is not None and graph.events
+        kinds = kinds_among(table.events, graph.events) if by_event else graph.keys.index(key)
         ours["kind"] = graph.edges.kind[rows]
         theirs["kind"] = np.broadcast_to(np.int16(kinds), len(table))
     present, times = np.zeros(len(table), np.bool_), graph.edges.time

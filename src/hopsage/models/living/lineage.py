@@ -18,7 +18,7 @@ class Lineage:
     space: str
     """Vectors can be compared only within one space. Training starts a new one, and nothing else does."""
     version: int = 0
-    """That the model was last loaded from or saved as."""
+    """The one that the model was last loaded from or saved as."""
     born: int = 0
     """The first version of this history."""
     stamps: dict[str, Ints] = field(default_factory=dict)
@@ -26,7 +26,7 @@ class Lineage:
     edited: dict[str, Ints] = field(default_factory=dict)
     """By type, the places whose columns were given after training. One may stand several times."""
     columns: dict[str, list[str]] = field(default_factory=dict)
-    """And those columns."""
+    """By type, the names of those columns."""
     forgotten: Array = field(default_factory=lambda: np.empty(0, np.uint64))
     """Digests of the ids of removed users, by which a model trained on older files can be told to remove them too."""
 
@@ -54,12 +54,11 @@ class Lineage:
         """After a type has lost the places that are not `kept`."""
         if kept is None or name not in self.edited:
             return self
-        return replace(
-            self, edited=self.edited | {name: np.cumsum(kept)[self.edited[name][kept[self.edited[name]]]] - 1}
-        )
+        places, renumber = self.edited[name], np.cumsum(kept) - 1
+        return replace(self, edited=self.edited | {name: renumber[places[kept[places]]]})
 
     def changed_since(self, version: int, name: str, count: int) -> Ints:
-        """Places. Since version 0, all have."""
+        """The places of a type that have changed. Since version 0, all have."""
         if isinstance(version, bool) or not isinstance(version, int | np.integer) or not 0 <= version <= self.version:
             raise HopsageError(f"since must be a version from 0 to {self.version}, the model's own, not {version!r}.")
         if 0 < version < self.born:

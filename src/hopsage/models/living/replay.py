@@ -7,7 +7,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from hopsage.errors import HopsageError
 from hopsage.models.graphs.pretrained import already_embedded
-from hopsage.storage.folder import Position
+from hopsage.storage.position import Position
 from hopsage.storage.version import damaged
 
 Rows: TypeAlias = list[dict[str, Any]]

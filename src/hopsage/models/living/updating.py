@@ -10,7 +10,7 @@ from hopsage.models.graphs.changes import Change, extended, reduced
 from hopsage.models.graphs.folding import with_room
 from hopsage.models.graphs.graph import Graph
 from hopsage.models.graphs.sources import Tables
-from hopsage.models.living import restocking
+from hopsage.models.living import knowledge
 from hopsage.models.living.lineage import digests
 from hopsage.models.stored.trained import Trained
 from hopsage.sampling.samplers import sampler_for
@@ -39,13 +39,14 @@ def removed(trained: Trained, gone: dict[str, Ints]) -> tuple[Trained, list[str]
 
 
 def refreshed(trained: Trained) -> Trained:
+    """With every node embedded again. A classifier's vectors are not compared, so all count as changed."""
     fresh = trained.folded()
     graph, lineage = fresh.graph, fresh.lineage
     if trained.ranker:
-        fresh = restocking.refreshed(fresh)
+        fresh = knowledge.refreshed(fresh)
     else:
         everyone = {name: np.arange(len(graph.nodes[name])) for name in trained.outputs}
-        fresh = replace(fresh, outputs=_computed(fresh, everyone, False), vectors={})
+        fresh = replace(fresh, outputs=_computed(fresh, everyone, vectors=False), vectors={})
     for name, outputs in fresh.outputs.items():
         moved = (outputs != trained.outputs[name]).any(1) | bool(trained.shape.get("classes"))
         lineage = lineage.stamped(name, graph.nodes[name].living(np.flatnonzero(moved)), len(outputs))
@@ -54,20 +55,21 @@ def refreshed(trained: Trained) -> Trained:
 
 def with_room_to_grow(trained: Trained) -> Trained:
     """It gives the same answers."""
-    return trained if trained.graph.latest is not None else _on(trained, with_room(trained.graph, {}))
+    return trained if trained.graph.latest is not None else _with_graph(trained, with_room(trained.graph, {}))
 
 
 def warmed(trained: Trained) -> Trained:
+    """It makes room, and embeds one node of each type, so that all that a change needs is imported and built."""
     trained = with_room_to_grow(_ready(trained))
     trained = replace(trained, outputs={name: roomy(table) for name, table in trained.outputs.items()})
     for name in trained.outputs:
         some = trained.graph.nodes[name].living(np.arange(len(trained.outputs[name])))[:1]
         if trained.ranker:
-            restocking.vectors_of(_on(trained, trained.graph), some)
+            knowledge.vectors_of(_with_graph(trained, trained.graph), some)
         else:
-            _computed(trained, {name: some}, False)
+            _computed(trained, {name: some}, vectors=False)
         trained = replace(trained, lineage=trained.lineage.stamped(name, some[:0], len(trained.outputs[name])))
-    return _on(trained, trained.graph)
+    return _with_graph(trained, trained.graph)
 
 
 def _ready(trained: Trained) -> Trained:
@@ -75,13 +77,13 @@ def _ready(trained: Trained) -> Trained:
     sampler_for(trained.settings)
     if trained.shape.get("classes") and not trained.vectors:
         everyone = {name: np.arange(len(table)) for name, table in trained.outputs.items()}
-        return replace(trained, vectors=_computed(trained, everyone, True))
+        return replace(trained, vectors=_computed(trained, everyone, vectors=True))
     return trained
 
 
-def _on(trained: Trained, graph: Graph) -> Trained:
+def _with_graph(trained: Trained, graph: Graph) -> Trained:
     trained = replace(trained, graph=graph)
-    return restocking.following(trained) if trained.ranker else trained
+    return knowledge.in_step(trained) if trained.ranker else trained
 
 
 def _after(trained: Trained, change: Change) -> tuple[Trained, list[str]]:
@@ -90,17 +92,13 @@ def _after(trained: Trained, change: Change) -> tuple[Trained, list[str]]:
     living = {name: graph.nodes[name].living(places) for name, places in touched.items()}
     trained = replace(trained, graph=graph)
     if trained.ranker:
-        trained = restocking.after(trained, change, living["item"])
+        trained = knowledge.after_change(trained, change, living["item"])
     else:
-        scores = _computed(trained, living, False)
-        vectors = _computed(trained, living, True) if trained.vectors else {}
-        outputs = {
-            name: written(trained.outputs[name], len(graph.nodes[name]), living[name], scores[name]) for name in scores
-        }
-        vectors = {
-            name: written(trained.vectors[name], len(graph.nodes[name]), living[name], vectors[name])
-            for name in vectors
-        }
+        outputs = _computed(trained, living, vectors=False)
+        vectors = _computed(trained, living, vectors=True) if trained.vectors else {}
+        for fresh, stored in (outputs, trained.outputs), (vectors, trained.vectors):
+            for name in fresh:
+                fresh[name] = written(stored[name], len(graph.nodes[name]), living[name], fresh[name])
         trained = replace(trained, outputs=outputs, vectors=vectors)
     for name, places in touched.items():
         lineage = lineage.stamped(name, places, len(graph.nodes[name]))
@@ -110,7 +108,8 @@ def _after(trained: Trained, change: Change) -> tuple[Trained, list[str]]:
     return replace(trained, lineage=lineage, report=report), change.notes
 
 
-def _computed(trained: Trained, places: dict[str, Ints], vectors: bool) -> dict[str, Floats]:
+def _computed(trained: Trained, places: dict[str, Ints], *, vectors: bool) -> dict[str, Floats]:
+    """By type, the outputs at some places. With `vectors`, a classifier gives those in place of its scores."""
     from hopsage.models.answering.induction import outputs_on  # brings PyTorch
 
     rows = [trained.graph.nodes[name].start + own for name, own in places.items()]

@@ -10,7 +10,7 @@ from hopsage.models.link_predictor import LinkPredictor
 from hopsage.models.living.replay import replay
 from hopsage.models.node_models import NodeEmbedder
 from hopsage.models.recommender import Recommender
-from hopsage.models.stored.soundness import sound
+from hopsage.models.stored.soundness import checked_model
 from hopsage.storage import folder
 
 _MODELS = {model.kind: model for model in (Recommender, NodeClassifier, NodeEmbedder, LinkPredictor)}
@@ -27,7 +27,7 @@ def load(path: str | PathLike[str], *, sampler: Callable[..., Any] | None = None
         raise HopsageError(f"{path} holds a kind of model that this hopsage does not know. Upgrade hopsage.")
     if sampler is not None:
         state["settings"]["sampler"] = sampler
-    loaded = model.restored(sound(state, end.version))
+    loaded = model.restored(checked_model(state, end.version))
     loaded.saved_as(end.number)
     replay(loaded, records, end)
     return loaded

@@ -13,6 +13,8 @@ from hopsage.sampling.events import Events, median_weight
 from hopsage.sampling.keys import subkey
 from hopsage.search.index import Index
 
+_SIGNALS_IN_FORMAT_1 = 23
+
 
 def migrated(state: State) -> State:
     return state if "lineage" in state else _from_format_1(state)
@@ -56,7 +58,6 @@ def _ranker_from_format_1(state: State) -> State:
     scorers = {name: dict(extras[name]) for name in ("for_you", "related")}
     for scorer in scorers.values():
         for part in "direct", "hidden", "typical":
-            scorer[part] = np.concatenate(
-                [scorer[part], np.zeros((len(SIGNALS) - 23, *scorer[part].shape[1:]), np.float32)]
-            )
+            zeros = np.zeros((len(SIGNALS) - _SIGNALS_IN_FORMAT_1, *scorer[part].shape[1:]), np.float32)
+            scorer[part] = np.concatenate([scorer[part], zeros])
     return scorers | {"known": known, "key": subkey(state["settings"]["random_state"], "pixie"), "profile": None}

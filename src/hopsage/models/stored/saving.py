@@ -4,7 +4,7 @@ from os import PathLike
 from pathlib import Path
 
 from hopsage.errors import HopsageError
-from hopsage.models.living.carrying import carried_over
+from hopsage.models.living.carrying import carry_over
 from hopsage.models.model import Model, writing
 from hopsage.models.stored.loading import load
 from hopsage.storage import folder, locks
@@ -14,8 +14,11 @@ def save(model: Model, path: str | PathLike[str]) -> None:
     version = model.version
     with folder.saving(path) as target, writing:  # in the order in which a server takes them
         is_home = model.origin is not None and model.origin.folder == target
-        if current := folder.current_number(target):
-            (_reconcile if is_home else _succeed)(model, target)
+        current = folder.current_number(target)
+        if current and is_home:
+            _reconcile(model, target)
+        elif current:
+            _supersede(model, target)
         number = max(current, version) + 1
         position = folder.save(target, {"model": model.kind, **model.trained.state(number)}, number)
         model.saved_as(number)
@@ -25,29 +28,29 @@ def save(model: Model, path: str | PathLike[str]) -> None:
 
 
 def _reconcile(model: Model, target: Path) -> None:
-    """For a model that came from this folder. Training takes too long to repeat whenever a server takes a write."""
+    """For a model that came from this folder, which may have changed since. An update is cheap to redo, and is refused.
+
+    Further training is not, and a server may take a write at any time. So such a model takes the changes over.
+    """
     assert model.origin is not None
     if folder.since(model.origin) == ([], model.origin):
         return
     if not model.trained_further or (other := load(target)).trained.lineage.space != model.trained.lineage.space:
         raise _changed(target)
-    carried_over(model, other)
+    carry_over(model, other)
 
 
-def _succeed(model: Model, target: Path) -> None:
+def _supersede(model: Model, target: Path) -> None:
     """Any other model replaces the folder's, but not a server's writes, nor updates to what it saved there itself."""
     if not (folder.has_log(target) or locks.is_served(target)):
-        if (
-            (last := model.saves.get(target))
-            and folder.since(last) is None
-            and _was_updated(target, model, last.number)
-        ):
+        last = model.saves.get(target)
+        if last and folder.since(last) is None and _was_updated(target, model, last.number):
             raise _changed(target)
         return
     try:
         if (served := load(target)).kind != model.kind:
             raise HopsageError(f"It holds a server's {served.kind}, and this is a {model.kind}.")
-        carried_over(model, served)
+        carry_over(model, served)
     except HopsageError as error:
         raise HopsageError(
             f"Saving in {target} would lose what a server was told. {error} "

@@ -40,7 +40,7 @@ class Trained:
     """The networks that have been run, kept for the next time."""
 
     def copied(self) -> Self:
-        """Apart in all that a change writes to."""
+        """With its own copy of each array that a change writes to in place."""
         outputs, vectors, lineage = deepcopy((self.outputs, self.vectors, self.lineage))
         if (ranker := self.ranker) is not None:
             own = deepcopy({name: getattr(ranker.known, name) for name in ("content", "counts", "lenders")})
@@ -53,10 +53,10 @@ class Trained:
         return replace(self, graph=folded(self.graph), lineage=lineage)
 
     def state(self, version: int) -> State:
-        graph = (tidy := self.folded()).graph
+        tidy = self.folded()
         lineage = tidy.lineage.saved_as(version)
         lineage = replace(lineage, edited={name: np.unique(places) for name, places in lineage.edited.items()})
-        parts: State = {"settings": self.settings, "graph": graph, "schema": self.schema, "ranker": self.ranker}
+        parts: State = {"settings": self.settings, "graph": tidy.graph, "schema": self.schema, "ranker": self.ranker}
         plain = {name: value for name, value in vars(self).items() if name != "built"}
         return plain | {name: part and part.state() for name, part in parts.items()} | {"lineage": vars(lineage)}
 

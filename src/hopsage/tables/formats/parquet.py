@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hopsage.tables.cells import decoded
 from hopsage.tables.formats.content import BLOCK, refuse_bomb
 from hopsage.tables.header import Wanted
 from hopsage.tables.pieces import ROWS
@@ -27,8 +28,9 @@ def read_parquet(stream: pa.NativeFile, wanted: Wanted) -> Iterator[pa.Table]:
         rows = min(ROWS, 1 + BLOCK * count // (1 + stated), 1 + LARGEST_BATCH // (1 + longest))
         size = 0
         for batch in file.iter_batches(rows, columns=columns) if count else [file.schema_arrow.empty_table()]:
-            refuse_bomb(stream.size(), size := size + batch.nbytes, _LEEWAY)
-            read = dict(zip(batch.column_names, batch.columns, strict=True))
+            read = dict(zip(batch.column_names, map(decoded, batch.columns), strict=True))
+            size += sum(column.nbytes for column in read.values())
+            refuse_bomb(stream.size(), size, _LEEWAY)
             yield pa.table([read.get(name, pa.nulls(len(batch))) for name in names], names)
 
 

@@ -7,87 +7,76 @@ from typing import Any
 import numpy as np
 
 from hopsage.arrays import Floats, Ints
-from hopsage.growth import written
+from hopsage.growth import lengthened, written
 from hopsage.models.graphs.changes import Change
 from hopsage.models.stored.trained import Trained
 from hopsage.ranking.content import Content
 from hopsage.ranking.knowledge import Knowledge, count_users, moments_of
 from hopsage.ranking.late import convolved_rows, finished, neighborhoods_for
+from hopsage.sampling.events import median_weight
 from hopsage.search.index import Index
 
-_SAMPLE, _DRIFT = 10**5, 500
+_SAMPLE = 10**5
+_DRIFT = 500
 """The moments are worked out again each time that the edges grow by about one part in this many."""
 
 
-def following(trained: Trained, **changes: Any) -> Trained:
-    """With a ranker that reads the present graph and vectors."""
+def in_step(trained: Trained, **changes: Any) -> Trained:
+    """With a ranker that reads the model's present graph and vectors, and whose knowledge has any other `changes`."""
     assert trained.ranker is not None
     graph, users = trained.graph, trained.graph.nodes["user"]
-    known = replace(
-        trained.ranker.known, edges=graph.edges, adjacency=graph.adjacency, users=range(users.start, users.end)
-    )
-    return replace(
-        trained, ranker=replace(trained.ranker, known=replace(known, vectors=trained.outputs["item"], **changes))
-    )
+    changes |= {"edges": graph.edges, "adjacency": graph.adjacency, "users": range(users.start, users.end)}
+    known = replace(trained.ranker.known, vectors=trained.outputs["item"], **changes)
+    return replace(trained, ranker=replace(trained.ranker, known=known))
 
 
-def after(trained: Trained, change: Change, touched: Ints) -> Trained:
+def after_change(trained: Trained, change: Change, touched: Ints) -> Trained:
     """`trained` has the new graph already. `touched` are the items to embed again."""
     assert trained.ranker is not None
-    known = trained.ranker.known
-    graph = change.graph
-    items = change.graph.subjects
-    moved = change.moved.get("item", touched[:0])
-    content = (
-        known.content.written(moved, Content.of(trained.schema.nodes["item"], items.sheet.take(moved)))
-        if len(moved)
-        else known.content
-    )
+    known, graph, items = trained.ranker.known, change.graph, change.graph.subjects
+    content, events = known.content, known.events
+    if len(moved := change.moved.get("item", touched[:0])):
+        content = content.written(moved, Content.of(trained.schema.nodes["item"], items.sheet.take(moved)))
+    if not trained.networks and not len(known.edges) and len(graph.edges):  # its first interactions
+        events = replace(events, unit=median_weight(graph.edges))
     lenders = written(known.lenders, len(items), np.setdiff1d(moved, items.living(moved)), False)
-    trained = following(trained, content=content, lenders=lenders)
+    trained = in_step(trained, content=content, lenders=lenders, events=events)
     vectors = written(known.vectors, len(items), touched, vectors_of(trained, touched))
 
-    counts = written(known.counts, len(items), touched[:0], 0)
+    counts = lengthened(known.counts, len(items))
     users = change.linked[change.linked >= len(items)]
-    for step, state in (-1, change.before), (1, graph):
-        count_users(counts, state.edges, state.adjacency, known.events, users, step)
+    count_users(counts, change.before.edges, change.before.adjacency, events, users, -1)
+    count_users(counts, graph.edges, graph.adjacency, events, users, 1)
     highest = int(graph.adjacency.degrees(touched).max(initial=known.highest_degree))
     index = known.index.changed(touched, vectors)
     trained = replace(trained, outputs={"item": vectors})
-    return following(trained, counts=counts, highest_degree=highest, index=index, moments=_moments(known, change))
+    return in_step(trained, counts=counts, highest_degree=highest, index=index, moments=_moments(known, change))
 
 
 def refreshed(trained: Trained) -> Trained:
     """For a graph that has been folded."""
     assert trained.ranker is not None
-    known = trained.ranker.known
-    graph = trained.graph
-    settings = trained.settings
-    content = known.content.take(rows := np.arange(len(graph.subjects)))
+    known, graph, settings = trained.ranker.known, trained.graph, trained.settings
+    rows = np.arange(len(graph.subjects))
+    content = known.content.take(rows)
     if trained.networks:
-        vectors, taste = finished(
-            _own_vectors(trained, rows), trained.extras.get("taste"), graph.adjacency, content, settings
-        )
+        own = _own_vectors(trained, rows)
+        vectors, taste = finished(own, trained.extras.get("taste"), graph.adjacency, content, settings)
     else:
         vectors, taste = vectors_of(trained, rows), None
+    taste = taste if "taste" in trained.extras else known.taste
     index = Index.build(vectors, settings.index, settings.random_state)
-    known = Knowledge.of(
-        graph.edges,
-        graph.adjacency,
-        known.events,
-        vectors,
-        taste if "taste" in trained.extras else known.taste,
-        content,
-        index,
-    )
+    known = Knowledge.of(graph.edges, graph.adjacency, known.events, vectors, taste, content, index)
     return replace(trained, outputs={"item": vectors}, ranker=replace(trained.ranker, known=known))
 
 
 def vectors_of(trained: Trained, rows: Ints) -> Floats:
     assert trained.ranker is not None
     known = trained.ranker.known
-    if not trained.networks or not len(rows):
-        return known.content.take(rows).sketch(known.vectors.shape[1]) if len(rows) else known.vectors[:0]
+    if not len(rows):
+        return known.vectors[:0]
+    if not trained.networks:
+        return known.content.take(rows).sketch(known.vectors.shape[1])
     neighborhoods = neighborhoods_for(known.adjacency, known.content, known.lenders, trained.settings)
     return convolved_rows(rows, partial(_own_vectors, trained), neighborhoods)
 
