@@ -4,31 +4,34 @@ import numpy as np
 
 from hopsage.arrays import Array, Floats
 from hopsage.kernels.jit import kernel
-from hopsage.kernels.primitives import mix, narrow, widen
+from hopsage.kernels.primitives import mix
+from hopsage.kernels.strips import STRIP, fetch, filled, if_equal, if_less, noise, read, total, write
+
+_AHEAD = 6
 
 
 @kernel
 def activate(out: Array, bias: Floats, relu: bool, dropout: float, length: float, key: int, scales: Floats) -> None:
     """Rewrite `out` in place, and note in `scales` what each row was multiplied by. A `length` of 0 skips the norm."""
-    floor, bar, width = np.float32(0 if relu else -np.inf), np.uint32(dropout * 2**32), out.shape[1]
-    values = np.empty(width, np.float32)
+    floor, bar, width = filled(0 if relu else -np.inf), filled(dropout * 2**24), out.shape[1]
+    before_norm, biases = np.empty((1, width), np.float32), bias.reshape(1, -1)
     for r in range(len(out)):
-        row, scale, square = out[r], np.float32(1 / (1 - dropout)), np.float32(0)
-        for c in range(width):
-            value = widen(row[c]) + bias[c]
-            values[c] = floor if value < floor else value
-        if dropout:
-            stream = np.uint32(mix(key, r))
-            for c in range(width):  # a 32-bit hash, which runs sixteen at a time
-                draw = np.uint32((stream + np.uint32(c)) * np.uint32(0x9E3779B1))
-                draw = np.uint32((draw ^ (draw >> np.uint32(15))) * np.uint32(0x85EBCA6B))
-                values[c] = np.float32(0) if draw < bar else values[c]
+        scale, squares = np.float32(1 / (1 - dropout)), filled(0)
+        for c in range(0, width, STRIP):
+            values = read(out, r, c) + read(biases, 0, c)
+            values = if_less(values, floor, floor, values)
+            if dropout:
+                values = if_less(noise(np.uint32(mix(key, r)) + c), bar, filled(0), values)
+            if length:
+                squares += values * values
+                write(before_norm, 0, c, values)
+            else:
+                write(out, r, c, scale * values)
         if length:
-            for c in range(width):
-                square += values[c] * values[c]
+            square = total(squares)
             scale = np.float32(0) if square < 1e-24 else np.float32(length) / np.sqrt(square)
-        for c in range(width):
-            row[c] = narrow(values[c] * scale, out)
+            for c in range(0, width, STRIP):
+                write(out, r, c, scale * read(before_norm, 0, c))
         scales[r] = scale
 
 
@@ -40,15 +43,18 @@ def activate_backward(
 
     `zeroed` says that ReLU or dropout made the zeros in `out`, so no mask needs to be kept.
     """
-    blocked = np.float32(0 if zeroed else np.inf)
+    blocked, width, sums = filled(0 if zeroed else np.inf), out.shape[1], bias_grad.reshape(1, -1)
     for r in range(len(grad)):
-        incoming, row, outgoing, scale, along = grad[r], out[r], result[r], scales[r], np.float32(0)
+        along = np.float32(0)
         if length:
-            for c in range(len(row)):
-                along += widen(incoming[c]) * widen(row[c])
-            along /= np.float32(length * length)
-        for c in range(len(row)):
-            value = (widen(incoming[c]) - along * widen(row[c])) * scale
-            value = np.float32(0) if widen(row[c]) == blocked else value
-            bias_grad[c] += value
-            outgoing[c] = narrow(value, result)
+            products = filled(0)
+            for c in range(0, width, STRIP):
+                products += read(grad, r, c) * read(out, r, c)
+            along = total(products) / np.float32(length * length)
+        for c in range(0, width, STRIP):
+            fetch(grad, r + _AHEAD, c)
+            fetch(out, r + _AHEAD, c)
+            own = read(out, r, c)
+            values = if_equal(own, blocked, filled(0), scales[r] * (read(grad, r, c) - along * own))
+            write(sums, 0, c, read(sums, 0, c) + values)
+            write(result, r, c, values)

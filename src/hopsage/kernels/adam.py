@@ -4,7 +4,9 @@ import numpy as np
 
 from hopsage.arrays import Array, Floats, Ints
 from hopsage.kernels.jit import kernel
-from hopsage.kernels.primitives import widen
+from hopsage.kernels.strips import STRIP, fetch, read, root, write
+
+_AHEAD = 4
 
 
 @kernel
@@ -26,9 +28,14 @@ def adam_rows(
     # The two tiny terms stop idle moments from decaying into denormal numbers, which are slow on many processors.
     floor, epsilon = np.float32(1e-24), np.float32(1e-8)
     for at in range(lo, hi):
-        g, value, m, v = grad[at], values[rows[at]], mean[rows[at]], square[rows[at]]
-        for c in range(len(g)):
-            x = widen(g[c]) + decay32 * value[c]
-            m[c] = first = beta1 * m[c] + (one - beta1) * x + floor
-            v[c] = second = beta2 * v[c] + (one - beta2) * x * x + floor
-            value[c] -= rate32 * first / (np.sqrt(second) + epsilon)
+        row, later = rows[at], rows[min(at + _AHEAD, hi - 1)]
+        for c in range(0, values.shape[1], STRIP):
+            for array in (values, mean, square):
+                fetch(array, later, c)
+            value = read(values, row, c)
+            slope = read(grad, at, c) + decay32 * value
+            first = beta1 * read(mean, row, c) + (one - beta1) * slope + floor
+            second = beta2 * read(square, row, c) + (one - beta2) * slope * slope + floor
+            write(mean, row, c, first)
+            write(square, row, c, second)
+            write(values, row, c, value - rate32 * first / (root(second) + epsilon))

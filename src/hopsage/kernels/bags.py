@@ -1,12 +1,11 @@
-"""Weighted sums of table rows. Tables are float32, or bf16 held as uint16; sums are taken in float32."""
+"""Bags of table rows: their weighted sums, and rearranging them."""
 
 import numpy as np
 
 from hopsage.arrays import Array, Floats, Ints
 from hopsage.kernels.jit import kernel
-from hopsage.kernels.primitives import narrow, prefetch, widen
-
-_AHEAD = 12
+from hopsage.kernels.primitives import prefetch
+from hopsage.kernels.strips import STRIP, filled, read, read_pick, write
 
 
 @kernel
@@ -15,39 +14,14 @@ def sum_bags(
 ) -> None:
     """Write the sums of bags [lo, hi) to the rows of `out`, from its first row and from `column` on.
 
-    With `add`, they are added to what is there. Rows are prefetched a dozen picks ahead, and read four at a time
-    so that the running sum makes a quarter of the trips to memory.
+    With `add`, they are added to what is there. Later columns of `out` may be overwritten.
     """
-    width, line = table.shape[1], 64 // table.itemsize
-    total = np.empty(width, np.float32)
-    fetched, last = offsets[lo], offsets[hi]
     for bag in range(lo, hi):
-        result = out[bag - lo, column : column + width]
-        pick, end = offsets[bag], offsets[bag + 1]
-        if add:
-            for c in range(width):
-                total[c] = widen(result[c])
-        else:
-            for c in range(width):
-                total[c] = 0
-        while pick < end:
-            while fetched < min(pick + _AHEAD, last):
-                for c in range(0, min(width + line - 1, 8 * line), line):
-                    prefetch(table, places[fetched] * width + min(c, width - 1))
-                fetched += 1
-            r0, w0 = table[places[pick]], weights[pick]
-            if pick + 4 <= end:
-                r1, r2, r3 = table[places[pick + 1]], table[places[pick + 2]], table[places[pick + 3]]
-                w1, w2, w3 = weights[pick + 1], weights[pick + 2], weights[pick + 3]
-                for c in range(width):
-                    total[c] += w0 * widen(r0[c]) + w1 * widen(r1[c]) + w2 * widen(r2[c]) + w3 * widen(r3[c])
-                pick += 4
-            else:
-                for c in range(width):
-                    total[c] += w0 * widen(r0[c])
-                pick += 1
-        for c in range(width):
-            result[c] = narrow(total[c], out)
+        for c in range(0, table.shape[1], STRIP):
+            sums = read(out, bag - lo, column + c) if add else filled(0)
+            for pick in range(offsets[bag], offsets[bag + 1]):
+                sums += weights[np.uint64(pick)] * read_pick(table, places, pick, c)
+            write(out, bag - lo, column + c, sums)
 
 
 @kernel

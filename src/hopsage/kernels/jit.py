@@ -14,7 +14,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"}}
 
 # Numba notices edits to a kernel's own file only, so the files that kernels share go into each cached name.
-_SHARED_FILES = ("jit.py", "lanes.py", "primitives.py", "links.py", "top.py")
+_SHARED_FILES = ("jit.py", "lanes.py", "primitives.py", "strips.py", "links.py", "top.py")
 _SHARED = zlib.crc32(b"".join((files("hopsage.kernels") / name).read_bytes() for name in _SHARED_FILES))
 
 

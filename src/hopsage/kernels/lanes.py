@@ -8,6 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from hopsage.kernels.strips import repeated
+
 BLOCK = 64
 """The rows that are stored side by side, so that each lane of a register sums one row."""
 _LANES = 16
@@ -24,10 +26,6 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, index: list[Any]
 
 def _picked(builder: Any, vector: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_I32, len(lanes)), lanes))
-
-
-def _repeated(builder: Any, value: Any, count: int) -> Any:
-    return _picked(builder, builder.insert_element(ir.VectorType(value.type, 1)(None), value, _I32(0)), [0] * count)
 
 
 def _multiply_add(context: Any, builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
@@ -63,7 +61,7 @@ def _block_sums(queries: int) -> Any:
             with cgutils.for_range(builder, fours) as loop:
                 for (q, lane), total in totals.items():
                     rows = builder.load(address(0, args[1], loop.index, lane, 0), align=1)
-                    query = _repeated(builder, builder.load(address(2, lines[q], loop.index, 0, of=_I32), align=1), 16)
+                    query = repeated(builder, builder.load(address(2, lines[q], loop.index, 0, of=_I32), align=1), 16)
                     builder.store(_multiply_add(context, builder, builder.load(total), rows, query), total)
             for (q, lane), total in totals.items():
                 builder.store(builder.load(total), address(4, lines[q], builder.add(args[5], args[5].type(lane))), 1)
@@ -82,7 +80,7 @@ def reaching(_: Any, values: Any, at: Any, bar: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         span = _address(context, builder, values, args[0], [args[1]], ir.VectorType(ir.FloatType(), BLOCK))
-        passed = builder.fcmp_ordered(">=", builder.load(span, align=1), _repeated(builder, args[2], BLOCK))
+        passed = builder.fcmp_ordered(">=", builder.load(span, align=1), repeated(builder, args[2], BLOCK))
         return builder.bitcast(passed, ir.IntType(BLOCK))
 
     return types.uint64(values, types.intp, types.float32), emit

@@ -1,4 +1,4 @@
-"""What every kernel is made of: prefetching, keyed randomness, and bf16 held as uint16."""
+"""What every kernel is made of: prefetching, keyed randomness, and small searches."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 from hopsage.arrays import Array
 from hopsage.kernels.jit import inline
 
-_I16, _I32, _F32 = ir.IntType(16), ir.IntType(32), ir.FloatType()
+_I32 = ir.IntType(32)
 
 
 @intrinsic
@@ -26,30 +26,6 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(function, [address, _I32(0), _I32(3), _I32(1)])
 
     return types.void(array, types.int64), emit
-
-
-@intrinsic
-def widen(_: Any, value: Any) -> Any:
-    """A float32, from a float32 or the bits of a bf16."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if value == types.float32:
-            return args[0]
-        return builder.bitcast(builder.shl(builder.zext(args[0], _I32), _I32(16)), _F32)
-
-    return types.float32(value), emit
-
-
-@intrinsic
-def narrow(_: Any, value: Any, like: Any) -> Any:
-    """A float32, rounded to the element type of the array `like`."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        if like.dtype == types.float32:
-            return args[0]
-        return builder.trunc(builder.lshr(builder.add(builder.bitcast(args[0], _I32), _I32(0x8000)), _I32(16)), _I16)
-
-    return like.dtype(types.float32, like), emit
 
 
 @inline

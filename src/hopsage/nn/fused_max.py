@@ -1,7 +1,9 @@
 """`ops.maximum` for the CPU."""
 
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -22,22 +24,18 @@ class _Maximum(torch.autograd.Function):
     def forward(ctx: Any, table: Tensor, bags: Bags) -> Tensor:
         (rows, width), source = table.shape, as_array(table.contiguous())
         out = empty(len(bags), width, table.dtype)
-        winners = empty(len(bags) * ctx.needs_input_grad[0], width, torch.int32 if rows < 2**31 else torch.int64)
+        exact = table.dtype if bags.sizes.max(initial=0) <= 256 else torch.float32  # bf16 counts no further
+        winners = empty(len(bags) * ctx.needs_input_grad[0], width, exact)
         spread(max_bags, len(bags), source, bags.offsets, bags.places, as_array(out), as_array(winners))
-        ctx.saved = rows, bags, winners
+        ctx.saved = rows, bags, as_array(winners)
         return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
         rows, bags, winners = ctx.saved
-        out, readers, incoming = empty(rows, grad.shape[1], grad.dtype), bags.transposed(rows), grad.contiguous()
+        out, incoming = empty(rows, grad.shape[1], grad.dtype), as_array(grad.contiguous())
+        readers = replace(bags, weights=bags.ranks.astype(np.float32)).transposed(rows)
         spread(
-            max_bags_backward,
-            rows,
-            as_array(incoming),
-            as_array(winners),
-            readers.offsets,
-            readers.places,
-            as_array(out),
+            max_bags_backward, rows, incoming, winners, readers.offsets, readers.places, readers.weights, as_array(out)
         )
         return out, None

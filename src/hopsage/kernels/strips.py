@@ -1,0 +1,190 @@
+"""Strips: 64 columns of one row as a float32 value, which stays in vector registers while a kernel loops over rows.
+
+Left to itself, the compiler keeps a running row in memory, and pays for a loop's set-up at every row that it adds.
+Strips do arithmetic with each other and with float32 numbers. Arrays are in C order: float32, or bf16 as uint16.
+"""
+
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from hopsage.arrays import Array, Ints
+from hopsage.kernels.jit import inline
+from hopsage.kernels.primitives import prefetch
+
+STRIP = 64
+_AHEAD = 32
+_I16, _I32, _F32 = (ir.VectorType(kind, STRIP) for kind in (ir.IntType(16), ir.IntType(32), ir.FloatType()))
+_WORD = ir.IntType(32)
+
+
+class _Strip(types.Type):  # type: ignore[misc]
+    pass
+
+
+_strip = _Strip("strip")
+register_model(_Strip)(lambda manager, kind: models.PrimitiveModel(manager, kind, _F32))
+
+
+def repeated(builder: Any, value: Any, count: int = STRIP) -> Any:
+    one = builder.insert_element(ir.VectorType(value.type, 1)(None), value, _WORD(0))
+    return builder.shuffle_vector(one, one, ir.VectorType(_WORD, count)(None))
+
+
+def _each(number: int) -> Any:
+    return _I32([number] * STRIP)
+
+
+def _call(builder: Any, name: str, returns: Any, *args: Any) -> Any:
+    kind = ir.FunctionType(returns, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+def _place(context: Any, builder: Any, kind: Any, args: Any) -> tuple[Any, Any, Any]:
+    """For (array, row, column): the strip's address, whether the row has that many columns left, and which it has."""
+    assert kind.layout == "C"
+    array = context.make_array(kind)(context, builder, args[0])
+    left = builder.sub(builder.extract_value(array.shape, 1), args[2])
+    first = cgutils.get_item_pointer(context, builder, kind, array, args[1:3])
+    within = builder.icmp_signed("<", _I32([*range(STRIP)]), repeated(builder, builder.trunc(left, _WORD)))
+    stored = _F32 if kind.dtype == types.float32 else _I16
+    return builder.bitcast(first, stored.as_pointer()), builder.icmp_signed(">=", left, left.type(STRIP)), within
+
+
+@intrinsic
+def read(_: Any, array: Any, row: Any, column: Any) -> Any:
+    """`array[row, column : column + STRIP]`, with zeros past the end of the row."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, whole, within = _place(context, builder, array, args)
+        stored, name = (_F32, "f32") if array.dtype == types.float32 else (_I16, "i16")
+        found = cgutils.alloca_once(builder, stored)
+        with builder.if_else(whole) as (plain, masked):  # few processors do the second at full speed
+            with plain:
+                builder.store(builder.load(address, align=1), found)
+            with masked:
+                name = f"llvm.masked.load.v{STRIP}{name}.p0"
+                builder.store(_call(builder, name, stored, address, _WORD(1), within, stored(None)), found)
+        if stored == _F32:
+            return builder.load(found)
+        return builder.bitcast(builder.shl(builder.zext(builder.load(found), _I32), _each(16)), _F32)
+
+    return _strip(array, types.intp, types.intp), emit
+
+
+@intrinsic
+def write(_: Any, array: Any, row: Any, column: Any, strip: Any) -> Any:
+    """The reverse of `read`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        (address, whole, within), values, name = _place(context, builder, array, args), args[3], "f32"
+        if array.dtype != types.float32:
+            rounded = builder.add(builder.bitcast(values, _I32), _each(0x8000))
+            values, name = builder.trunc(builder.lshr(rounded, _each(16)), _I16), "i16"
+        with builder.if_else(whole) as (plain, masked):
+            with plain:
+                builder.store(values, address, align=1)
+            with masked:
+                _call(builder, f"llvm.masked.store.v{STRIP}{name}.p0", ir.VoidType(), values, address, _WORD(1), within)
+
+    return types.void(array, types.intp, types.intp, _strip), emit
+
+
+@intrinsic
+def _line(_: Any, array: Any) -> Any:
+    """The numbers in a cache line, as a constant."""
+    return types.intp(array), lambda context, *_: context.get_constant(types.intp, 512 // array.dtype.bitwidth)
+
+
+@inline
+def fetch(array: Array, row: int, column: int) -> None:
+    """Start loading what `read` will need."""
+    for lines in range(STRIP // _line(array) + 1):
+        prefetch(array, row * array.shape[1] + column + min(lines * _line(array), STRIP - 1))
+
+
+@inline
+def read_pick(table: Array, places: Ints, pick: int, column: int) -> Any:
+    """A strip of the row `places[pick]`. Fetching one strip of a later pick each time keeps the memory evenly busy."""
+    fetch(table, places[np.uint64(min(pick + _AHEAD, len(places) - 1))], column)
+    return read(table, places[np.uint64(pick)], column)
+
+
+@intrinsic
+def filled(_: Any, value: Any) -> Any:
+    return _strip(types.float32), lambda context, builder, signature, args: repeated(builder, args[0])
+
+
+@intrinsic
+def noise(_: Any, key: Any) -> Any:
+    """Numbers from 0 to 2**24, by a 32-bit hash of `key` and the column."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        draws = builder.mul(builder.add(repeated(builder, args[0]), _I32([*range(STRIP)])), _each(0x9E3779B1))
+        draws = builder.mul(builder.xor(draws, builder.lshr(draws, _each(15))), _each(0x85EBCA6B))
+        return builder.sitofp(builder.lshr(draws, _each(8)), _F32)
+
+    return _strip(types.uint32), emit
+
+
+@intrinsic
+def root(_: Any, strip: Any) -> Any:
+    return _strip(_strip), lambda context, builder, signature, args: _call(
+        builder, f"llvm.sqrt.v{STRIP}f32", _F32, *args
+    )
+
+
+@intrinsic
+def total(_: Any, strip: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values, count = args[0], STRIP
+        while count := count // 2:
+            halves = (ir.VectorType(_WORD, count)([*range(start, start + count)]) for start in (0, count))
+            values = builder.fadd(*(builder.shuffle_vector(values, values, half) for half in halves))
+        return builder.extract_element(values, _WORD(0))
+
+    return types.float32(_strip), emit
+
+
+def _choice(comparison: str) -> Any:
+    @intrinsic
+    def choose(_: Any, first: Any, second: Any, then: Any, otherwise: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            return builder.select(builder.fcmp_ordered(comparison, args[0], args[1]), args[2], args[3])
+
+        return _strip(_strip, _strip, _strip, _strip), emit
+
+    return choose
+
+
+if_less, if_equal = _choice("<"), _choice("==")
+"""Column by column, the third strip where the first compares so with the second, and elsewhere the fourth."""
+
+
+def _arithmetic(instruction: str, *signs: Any) -> None:
+    @intrinsic
+    def combine(_: Any, first: Any, second: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            strips = (arg if arg.type == _F32 else repeated(builder, arg) for arg in args)
+            return getattr(builder, instruction)(*strips, flags=["contract"])
+
+        return _strip(first, second), emit
+
+    def typed(first: Any, second: Any) -> Any:
+        if _strip in (first, second) and {first, second} <= {_strip, types.float32}:
+            return lambda first, second: combine(first, second)
+        return None
+
+    for sign in signs:
+        overload(sign, strict=False)(typed)
+
+
+_arithmetic("fadd", operator.add, operator.iadd)
+_arithmetic("fsub", operator.sub)
+_arithmetic("fmul", operator.mul)
+_arithmetic("fdiv", operator.truediv)
