@@ -2,14 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
 
 _CORES: int = numba.config.NUMBA_NUM_THREADS
 _limit = ContextVar("threads", default=_CORES)
@@ -22,6 +24,10 @@ def _pool() -> ThreadPoolExecutor:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def _started(work: Callable[[], T]) -> Future[T]:
+    return _pool().submit(copy_context().run, work)
 
 
 @contextmanager
@@ -50,7 +56,7 @@ def spread(work: Callable[..., object], count: int, *args: Any, tile: int = 1024
         for lo in starts:
             work(lo, min(lo + tile, count), *args)
 
-    helpers = [_pool().submit(drain) for _ in range(min(thread_count(), -(-count // tile)) - 1)]
+    helpers = [_started(drain) for _ in range(min(thread_count(), -(-count // tile)) - 1)]
     try:
         drain()
     finally:
@@ -59,6 +65,14 @@ def spread(work: Callable[..., object], count: int, *args: Any, tile: int = 1024
         for helper in helpers:
             if not helper.cancel():
                 helper.result()
+
+
+def meanwhile(work: Callable[[], T]) -> Callable[[], T]:
+    """Start some work on a spare thread, and give a function for its result, which does the work if no thread has."""
+    if thread_count() == 1:
+        return work
+    future = _started(work)
+    return lambda: work() if future.cancel() else future.result()
 
 
 def spread_products(work: Callable[[int, int], object], count: int, tile: int) -> None:

@@ -1,6 +1,8 @@
 """`ops.pool` and `ops.dense` for the CPU: gather, matrix product and activation run tile by tile, in the cache."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -8,26 +10,31 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hopsage.arrays import Array, Floats
+from hopsage.arrays import Array, Floats, Ints
 from hopsage.kernels.activations import activate, activate_backward
 from hopsage.kernels.bags import sum_bags
-from hopsage.kernels.threads import spread
+from hopsage.kernels.threads import meanwhile, spread
 from hopsage.nn.gather import NOTHING, Activation, Gather
 from hopsage.nn.runtime import as_array, empty, in_tiles
 from hopsage.sampling.block import Bags
 
 # The matrix library compiles a routine for each new shape, which takes milliseconds. Padding leaves it few shapes.
 _PADDING = 128
+_WORTH_A_THREAD = 20_000
+
+_WayBack = Callable[[], tuple[Ints | None, Bags]]
+"""Gives the rows of a table that a sparse gradient holds, and for each row of the gradient, the bags that read it."""
 
 
 def pool(gathers: Sequence[Gather], dtype: torch.dtype, activation: Activation) -> Tensor:
-    tables = (gather.table for gather in gathers)
-    out: Tensor = _Pool.apply((gathers, dtype, activation), *tables)  # type: ignore[no-untyped-call]
+    options, tables = (gathers, _ways_back(gathers), dtype, activation), (gather.table for gather in gathers)
+    out: Tensor = _Pool.apply(options, *tables)  # type: ignore[no-untyped-call]
     return out
 
 
 def dense(gathers: Sequence[Gather], linear: nn.Linear, dtype: torch.dtype, activation: Activation) -> Tensor:
-    options, tables = (gathers, dtype, activation, torch.is_grad_enabled()), (gather.table for gather in gathers)
+    options = gathers, _ways_back(gathers), dtype, activation, torch.is_grad_enabled()
+    tables = (gather.table for gather in gathers)
     out: Tensor = _Dense.apply(options, linear.weight, linear.bias, *tables)  # type: ignore[no-untyped-call]
     return out
 
@@ -53,29 +60,29 @@ class _Finish:
 class _Pool(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, options: tuple[Any, ...], *tables: Tensor) -> Tensor:
-        gathers, dtype, activation = options
+        gathers, ways_back, dtype, activation = options
         out = empty(len(gathers[0]), tables[0].shape[1], dtype)
         finish = None if activation == NOTHING else _Finish(activation, out)
-        ctx.saved = gathers, finish
+        ctx.saved = gathers, ways_back, finish
         return _sum([(gather.table, gather.picks) for gather in gathers], out, finish)
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        gathers, finish = ctx.saved
+        gathers, ways_back, finish = ctx.saved
         if finish is not None:
             incoming, grad = as_array(grad.contiguous()), empty(len(grad), grad.shape[1], grad.dtype)
             result = as_array(grad)
             spread(lambda lo, hi: finish.backward(lo, hi, incoming, result[lo:hi], finish.bias.copy()), len(grad))
-        return None, *_table_grads(gathers, [grad if need else None for need in ctx.needs_input_grad[1:]])
+        return None, *_table_grads(gathers, ways_back, [grad] * len(gathers))
 
 
 class _Dense(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, options: tuple[Any, ...], weight: Tensor, bias: Tensor, *tables: Tensor) -> Tensor:
-        gathers, dtype, activation, training = options
+        gathers, ways_back, dtype, activation, training = options
         parts = [(as_array(gather.table.contiguous()), gather.picks) for gather in gathers]
         columns, rows = [0, *accumulate(table.shape[1] for table in tables)], len(gathers[0])
-        padded, weight = -(-rows // _PADDING) * _PADDING, weight.to(dtype)
+        padded, weight = _padded(rows), weight.to(dtype)
         # Only the backward pass needs the gathered input whole.
         joined, out = empty(padded, columns[-1], dtype) if training else None, empty(padded, len(weight), dtype)
         finish, across = _Finish(activation, out, as_array(bias)), weight.T
@@ -90,12 +97,12 @@ class _Dense(torch.autograd.Function):
             finish.forward(lo, hi)
 
         in_tiles(tile, padded, _tile_rows(padded))
-        ctx.saved = gathers, weight, columns, joined, finish
+        ctx.saved = gathers, ways_back, weight, columns, joined, finish
         return out[:rows]
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
-        gathers, weight, columns, joined, finish = ctx.saved
+        gathers, ways_back, weight, columns, joined, finish = ctx.saved
         padded, size, dtype, incoming = len(joined), _tile_rows(len(joined)), weight.dtype, as_array(grad.contiguous())
         tiles = -(-padded // size)
         # One partial sum per tile, added in order afterwards, so that threads cannot change the rounding.
@@ -117,13 +124,18 @@ class _Dense(torch.autograd.Function):
         in_tiles(tile, padded, size)
         every_tile = Bags(np.array([0, tiles]), np.arange(tiles), np.ones(tiles, np.float32))
         weight_grad = _sum([(weight_grads, every_tile)], torch.empty(1, weight.numel())).view_as(weight)
-        table_grads = _table_grads(gathers, [back and back[1] for back in backs])
+        table_grads = _table_grads(gathers, ways_back, [back and back[1] for back in backs])
         return None, weight_grad, torch.from_numpy(bias_grads.sum(0)), *table_grads
 
 
 def _tile_rows(rows: int) -> int:
-    """Large tiles spread the cost of each call; small ones keep every thread busy on a small input."""
-    return 1024 if rows >= 8192 else 512 if rows >= 1024 else 256
+    """Large tiles spread the cost of each call. Small ones, an even number of them, keep every thread busy."""
+    most = 2048 if rows >= 32768 else 1024 if rows >= 8192 else 512 if rows >= 1024 else 256
+    return _padded(math.ceil(rows / (2 * math.ceil(rows / (2 * most))))) if rows > most else most
+
+
+def _padded(rows: int) -> int:
+    return -(-rows // _PADDING) * _PADDING
 
 
 def _sum(parts: Sequence[tuple[Tensor, Bags]], out: Tensor, finish: _Finish | None = None) -> Tensor:
@@ -139,23 +151,42 @@ def _sum(parts: Sequence[tuple[Tensor, Bags]], out: Tensor, finish: _Finish | No
     return out
 
 
-def _table_grads(gathers: Sequence[Gather], grads: Sequence[Tensor | None]) -> list[Tensor | None]:
+def _ways_back(gathers: Sequence[Gather]) -> list[_WayBack | None]:
+    """One thread has to transpose a gather's bags alone, so a spare one starts on that during the forward pass."""
+
+    def way_back(gather: Gather) -> _WayBack:
+        work = partial(_transposed, gather)
+        return meanwhile(work) if gather.bags and len(gather.bags.places) > _WORTH_A_THREAD else work
+
+    return [way_back(gather) if gather.table.requires_grad and torch.is_grad_enabled() else None for gather in gathers]
+
+
+def _transposed(gather: Gather) -> tuple[Ints | None, Bags]:
+    if not gather.sparse:
+        return None, gather.picks.transposed(len(gather.table))
+    used, bags = gather.picks.reindexed()
+    return used, bags.transposed(len(used))
+
+
+def _table_grads(
+    gathers: Sequence[Gather], ways_back: Sequence[_WayBack | None], grads: Sequence[Tensor | None]
+) -> list[Tensor | None]:
     """Each table's gradient, from those of its gathers. Gathers of one table share one pass, filed under the first."""
     results: list[Tensor | None] = [None] * len(gathers)
     for at, gather in enumerate(gathers):
-        table, grad = gather.table, grads[at]
-        if grad is None or any(earlier.table is table for earlier in gathers[:at]):
+        table, everyone = gather.table, zip(gathers, ways_back, grads, strict=True)
+        readers = [(grad, way) for other, way, grad in everyone if other.table is table and way and grad is not None]
+        if not readers or any(earlier.table is table for earlier in gathers[:at]):
             continue
-        (rows, width), pairs = table.shape, zip(grads, gathers, strict=True)
-        readers = [(theirs, other) for theirs, other in pairs if theirs is not None and other.table is table]
         if len(readers) == 1 and gather.bags is None:
-            results[at] = grad[:rows]
-        elif len(readers) == 1 and gather.sparse:
-            used, bags = gather.picks.reindexed()
-            values = _sum([(grad, bags.transposed(len(used)))], empty(len(used), width, table.dtype))
-            indices = torch.from_numpy(used)[None]
-            results[at] = torch.sparse_coo_tensor(indices, values, table.shape, check_invariants=False)
-        else:
-            parts = [(theirs, other.picks.transposed(rows)) for theirs, other in readers]
-            results[at] = _sum(parts, empty(rows, width, table.dtype))
+            results[at] = readers[0][0][: len(table)]
+            continue
+        used, bags = zip(*(way() for _, way in readers), strict=True)
+        parts = [(grad, own) for (grad, _), own in zip(readers, bags, strict=True)]
+        results[at] = values = _sum(parts, empty(len(bags[0]), table.shape[1], table.dtype))
+        if gather.sparse:
+            (rows,) = used
+            results[at] = torch.sparse_coo_tensor(
+                torch.from_numpy(rows)[None], values, table.shape, check_invariants=False
+            )
     return results

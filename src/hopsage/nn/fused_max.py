@@ -1,6 +1,7 @@
 """`ops.maximum` for the CPU."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 from torch import Tensor
 
 from hopsage.kernels.maxima import max_bags, max_bags_backward
-from hopsage.kernels.threads import spread
+from hopsage.kernels.threads import meanwhile, spread
 from hopsage.nn.gather import Gather
 from hopsage.nn.runtime import as_array, empty
 from hopsage.sampling.block import Bags
@@ -27,15 +28,17 @@ class _Maximum(torch.autograd.Function):
         exact = table.dtype if bags.sizes.max(initial=0) <= 256 else torch.float32  # bf16 counts no further
         winners = empty(len(bags) * ctx.needs_input_grad[0], width, exact)
         spread(max_bags, len(bags), source, bags.offsets, bags.places, as_array(out), as_array(winners))
-        ctx.saved = rows, bags, as_array(winners)
+        ctx.saved = as_array(winners), meanwhile(partial(_readers, bags, rows)) if ctx.needs_input_grad[0] else None
         return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
-        rows, bags, winners = ctx.saved
-        out, incoming = empty(rows, grad.shape[1], grad.dtype), as_array(grad.contiguous())
-        readers = replace(bags, weights=bags.ranks.astype(np.float32)).transposed(rows)
-        spread(
-            max_bags_backward, rows, incoming, winners, readers.offsets, readers.places, readers.weights, as_array(out)
-        )
+        winners, readers = ctx.saved[0], ctx.saved[1]()
+        out, arrays = empty(len(readers), grad.shape[1], grad.dtype), (readers.offsets, readers.places, readers.weights)
+        spread(max_bags_backward, len(out), as_array(grad.contiguous()), winners, *arrays, as_array(out))
         return out, None
+
+
+def _readers(bags: Bags, rows: int) -> Bags:
+    """For each row, the bags that pick it, with the rank of that pick as its weight."""
+    return replace(bags, weights=bags.ranks.astype(np.float32)).transposed(rows)

@@ -16,7 +16,7 @@ class Gather:
     bags: Bags | None = None
     """None takes each row once, in order."""
     sparse: bool = False
-    """Whether the table's gradient should hold only the rows that were picked."""
+    """Whether the table's gradient should hold only the rows that were picked. No other gather may read it."""
 
     def __len__(self) -> int:
         return len(self.table if self.bags is None else self.bags)

@@ -86,7 +86,10 @@ def empty(rows: int, width: int, dtype: torch.dtype) -> Tensor:
         return torch.from_numpy(spill.empty(size, np.uint8)).view(dtype).view(rows, width)
     capacity = 1 << (size + 64).bit_length()  # pages past `size` are never touched, and cost nothing
     shelf = [] if spare is None else spare[capacity]
-    memory = shelf.pop() if shelf else np.empty(capacity, np.uint8)
+    try:
+        memory = shelf.pop()
+    except IndexError:  # asking first would race with other threads
+        memory = np.empty(capacity, np.uint8)
     start = -memory.ctypes.data % 64
     view = memory[start : start + size]
     weakref.finalize(view, shelf.append, memory)

@@ -68,8 +68,8 @@ class Bags:
 
     def where(self, kept: Mask) -> Self:
         """Only some of the picks."""
-        offsets = np.concatenate([[0], np.cumsum(kept)])[self.offsets]
-        return type(self)(offsets, self.places[kept], self.weights[kept])
+        picks = np.flatnonzero(kept)
+        return type(self)(picks.searchsorted(self.offsets), self.places.take(picks), self.weights.take(picks))
 
     def scaled(self, factors: Array | float) -> Self:
         """With the weights times one factor, or times one for each bag."""
@@ -81,7 +81,7 @@ class Bags:
 
     def looked_up(self, places: Ints) -> Self:
         """With each pick's place exchanged for what `places` holds there."""
-        return replace(self, places=places[self.places])
+        return replace(self, places=places.take(self.places))
 
     def led_by(self, places: Ints, weights: Array) -> Self:
         """With one more pick at the front of each bag."""

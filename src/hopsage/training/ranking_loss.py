@@ -10,11 +10,10 @@ from hopsage.nn.gather import Gather
 from hopsage.nn.losses import LOSSES
 from hopsage.nn.network import Network
 from hopsage.nn.ops import pool
+from hopsage.nn.rivals import Rivals
 from hopsage.nn.tiled import sum_over_tiles
 from hopsage.settings import Settings
 from hopsage.training.ranking_batch import Batch
-
-_RULED_OUT = -100
 
 
 def ranking_loss(network: Network, taste: Tensor | None, batch: Batch, settings: Settings) -> Tensor:
@@ -27,27 +26,18 @@ def ranking_loss(network: Network, taste: Tensor | None, batch: Batch, settings:
     # The logQ correction: with it, softmax over the drawn negatives estimates softmax over all nodes.
     corrections = [batch.corrections[:count] + math.log(terms[0][0] / count) for count, _ in terms]
     shifts = [torch.from_numpy(correction * (settings.loss == "softmax")).to(vectors) for correction in corrections]
-    owners = batch.known.owners
+    owners, weights = batch.known.owners, torch.from_numpy(batch.weights).to(vectors.device)
 
     def tile(lo: int, hi: int, queries: Tensor, *rest: Tensor) -> Tensor:
-        queries, total = (
-            normalize(queries if taste is None else queries @ rest[-1]) * scale,
-            torch.zeros((), device=vectors.device),
-        )
-        weights, span = torch.from_numpy(batch.weights[lo:hi]).to(vectors.device), slice(*batch.known.offsets[[lo, hi]])
-        rows, columns = owners[span] - lo, batch.known.places[span]
+        queries, losses = normalize(queries if taste is None else queries @ rest[-1]) * scale, []
+        span = slice(*batch.known.offsets[[lo, hi]])
+        known = owners[span] - lo, batch.known.places[span]
         for term, (_, weight) in enumerate(terms):
             scores = (rest[term] * queries[:, None]).sum(2)
-            negative = torch.addmm(shifts[term], queries, rest[len(terms) + term].T)
-            if term == 0 and scores.shape[1] > targets:
-                negative = torch.cat([negative, scores[:, targets:]], 1)
-            inside = columns < negative.shape[1]
-            negative.data[rows[inside], columns[inside]] = (
-                _RULED_OUT  # every loss is flat there, so autograd need not know
-            )
-            losses = LOSSES[settings.loss](scores[:, :targets].float(), negative, settings)
-            total = total + weight * (losses * weights).sum()
-        return total
+            hard = scores[:, targets:] if term == 0 else scores[:, :0]
+            rivals = Rivals(queries, rest[len(terms) + term], shifts[term], hard, known)
+            losses.append(weight * LOSSES[settings.loss](scores[:, :targets].float(), rivals, settings))
+        return (torch.stack(losses) * weights[lo:hi]).sum()
 
     split = [queries, *(picks.view(examples, -1, settings.hidden) for picks in parts[::2])]
     return sum_over_tiles(tile, split, [*parts[1::2], *([] if taste is None else [taste.to(dtype)])])
