@@ -19,7 +19,8 @@ _limit = ContextVar("threads", default=_CORES)
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_CORES, thread_name_prefix="hopsage")
+    """Whoever hands it work has a core too."""
+    return ThreadPoolExecutor(max(_CORES - 1, 1), thread_name_prefix="hopsage")
 
 
 if hasattr(os, "register_at_fork"):

@@ -85,9 +85,7 @@ class Inputs:
         if nodes is None:
             return self
         taken = self.features_of(nodes)
-        return replace(
-            taken, ids=self.ids.take(nodes), presence=self.presence.take(nodes), degrees=self.degrees.take(nodes)
-        )
+        return replace(taken, ids=self.ids[nodes], presence=self.presence[nodes], degrees=self.degrees[nodes])
 
     def features_of(self, nodes: Ints) -> Self:
         """`take`, for a reader of the dense features and tokens alone."""

@@ -81,7 +81,7 @@ class Bags:
 
     def looked_up(self, places: Ints) -> Self:
         """With each pick's place exchanged for what `places` holds there."""
-        return replace(self, places=places.take(self.places))
+        return replace(self, places=places[self.places])
 
     def led_by(self, places: Ints, weights: Array) -> Self:
         """With one more pick at the front of each bag."""

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import islice
 from typing import Protocol, TypeVar
@@ -80,20 +79,18 @@ def train(
         epoch, holding = 1 + run.checked_at // task.epoch_steps, run.checked_at < schedule.decay_start
         pause = schedule.decay_start if holding and task.release_validation is not None else schedule.steps
         steps = min(epoch * task.epoch_steps, pause) - run.checked_at
-        with closing(ahead(islice(task.batches(epoch), run.step - run.checked_at, steps))) as batches:
-            for batch in batches:
-                network.reseed(subkey(settings.random_state, "step", step := run.step + 1, team().rank))
-                loss, examples = task.loss(batch)
-                gradients = optimizer.gradients(loss)
-                value, examples, gradients = averaged(loss.item(), examples, gradients, optimizer.parameters)
-                if not math.isfinite(value):
-                    raise HopsageError(f"Training diverged at step {step}. Try a lower learning_rate.")
-                with checkpoints.changing():
-                    optimizer.apply(gradients, settings.learning_rate * schedule.rate(step))
-                    run.step, run.losses = step, run.losses + value
-                del loss, gradients  # they hold the step's buffers, which the next step can use
-                last = before + schedule.steps
-                report(Progress(before + step, value, examples, epoch, last, task.measure, run.figure))
+        for batch in ahead(islice(task.batches(epoch), run.step - run.checked_at, steps)):
+            network.reseed(subkey(settings.random_state, "step", step := run.step + 1, team().rank))
+            loss, examples = task.loss(batch)
+            gradients = optimizer.gradients(loss)
+            value, examples, gradients = averaged(loss.item(), examples, gradients, optimizer.parameters)
+            if not math.isfinite(value):
+                raise HopsageError(f"Training diverged at step {step}. Try a lower learning_rate.")
+            with checkpoints.changing():
+                optimizer.apply(gradients, settings.learning_rate * schedule.rate(step))
+                run.step, run.losses = step, run.losses + value
+            del loss, gradients  # they hold the step's buffers, which the next step can use
+            report(Progress(before + step, value, examples, epoch, before + schedule.steps, task.measure, run.figure))
         figure = leaders_figure(task.validate)
         with checkpoints.changing():
             _take_stock(task, run, figure)
