@@ -43,7 +43,8 @@ def locate(links: Links, row: int) -> tuple[bool, int, int]:
         if links.patched[slot] >= 0:
             at = links.latest[slot]
             return True, links.patch.offsets[at], links.patch.offsets[at + 1] - links.patch.offsets[at]
-    return False, links.base.offsets[row], links.base.offsets[row + 1] - links.base.offsets[row]
+    start = links.base.offsets[np.uint64(row)]  # unsigned, so that Numba need not test whether it wraps round
+    return False, start, links.base.offsets[np.uint64(row + 1)] - start
 
 
 @inline

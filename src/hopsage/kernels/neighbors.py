@@ -5,7 +5,7 @@ from hopsage.kernels.jit import kernel
 from hopsage.kernels.links import Links, choose, edge_row, locate, neighbor, weight_at
 from hopsage.kernels.primitives import below, mix, prefetch
 
-_GROUP = 16
+_GROUP = 64
 
 
 @kernel

@@ -14,26 +14,33 @@ _WALKERS = 32
 
 
 @inline
+def _step(links: Links, home: int, at: Ints, entry: Ints, stream: Any, draws: int, weighted: bool) -> None:
+    """Along one edge. All choose before any reads, so that their cache misses overlap."""
+    for w in range(len(at)):
+        patched, start, degree = locate(links, at[w])
+        if degree == 0:
+            patched, start, degree = locate(links, home)
+        entry[w] = choose(links, patched, start, degree, mix(stream, draws + w), weighted)
+    for w in range(len(at)):
+        at[w] = neighbor(links, entry[w])
+        prefetch(links.base.offsets, at[w])
+
+
+@inline
 def _move(
     links: Links, home: int, at: Ints, entry: Ints, stream: Any, draws: int, stride: int, restart: float, weighted: bool
 ) -> int:
-    """Take every walk one move on, side by side so that their cache misses overlap. Gives the draws used so far."""
+    """Take every walk one move on. Gives the draws used so far."""
     if restart > 0:
         for w in range(len(at)):
-            if fraction(mix(stream, draws + w)) < restart:
-                at[w] = home
+            at[w] = home if fraction(mix(stream, draws + w)) < restart else at[w]
         draws += len(at)
     for _ in range(stride):
-        for w in range(len(at)):
-            prefetch(links.base.offsets, at[w])
-        for w in range(len(at)):
-            patched, start, degree = locate(links, at[w])
-            if degree == 0:
-                patched, start, degree = locate(links, home)
-            entry[w] = choose(links, patched, start, degree, mix(stream, draws + w), weighted)
+        if weighted or len(links.patched):
+            _step(links, home, at, entry, stream, draws, weighted)
+        else:  # the same, compiled without the tests for those two
+            _step(links, home, at, entry, stream, draws, False)
         draws += len(at)
-        for w in range(len(at)):
-            at[w] = neighbor(links, entry[w])
     return draws
 
 

@@ -105,7 +105,7 @@ def finished(
 def adjusted_taste(taste: Floats, before: Floats, after: Floats, degrees: Ints) -> Floats:
     """The layer makes all vectors more alike. A user's history would get that twice, so its linear part is undone."""
     some = slice(None, None, 1 + len(degrees) // 100_000)
-    weighted = (after[some] * np.sqrt(degrees[some])[:, None]).T
+    weighted = (after[some] * np.sqrt(degrees[some], dtype=np.float32)[:, None]).T
     gram = weighted @ after[some]
     ridge = 1e-3 * gram.diagonal().mean() * np.eye(len(gram))
     return np.asarray(np.linalg.solve(gram + ridge, weighted @ before[some] + ridge) @ taste, np.float32)

@@ -18,7 +18,7 @@ from hopsage.ranking.profile import Profile
 from hopsage.ranking.scorer import Scorer
 from hopsage.sampling.block import Bags
 from hopsage.search.allowed import Allowed, Eligible
-from hopsage.search.exact import top_k
+from hopsage.search.exact import top_by_value, top_k
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def _content(ranker: Ranker, queries: Queries, k: int, allowed: Allowed) -> Bags
 
 
 def _popular(ranker: Ranker, queries: Queries, k: int, allowed: Allowed) -> Bags:
-    return top_k(np.ones((len(queries), 1), np.float32), ranker.known.popularity[:, None], k, allowed)
+    return top_by_value(ranker.known.popularity, k, allowed)
 
 
 def _profile(ranker: Ranker, queries: Queries, k: int, allowed: Allowed) -> Bags:

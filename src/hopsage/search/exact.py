@@ -1,6 +1,7 @@
 """Exact top k by dot product, in tiles that stay in the cache. The full matrix of scores never exists."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from hopsage.arrays import Floats, Ints
 from hopsage.kernels.threads import spread_products
 from hopsage.kernels.top import keep_best
 from hopsage.sampling.block import Bags
-from hopsage.search.allowed import Allowed
+from hopsage.search.allowed import Allowed, Eligible
 from hopsage.search.heaps import Heaps
 
 _QUERIES = 256
@@ -41,3 +42,12 @@ def top_k(queries: Floats, vectors: Floats, k: int, allowed: Allowed, extra: Ext
 
     spread_products(tile, len(queries), _QUERIES)
     return heaps.lists()
+
+
+def top_by_value(values: Floats, k: int, allowed: Allowed) -> Bags:
+    """`top_k` where every query gives a row the same score, so that only the highest rows can be in any list."""
+    mask = np.ones(len(values), np.bool_) if allowed.eligible is None else allowed.eligible.mask
+    depth, open_values = k + allowed.banned.sizes.max(initial=0), values[mask]
+    if allowed.groups is None and depth < len(open_values):
+        allowed = replace(allowed, eligible=Eligible(mask & (values >= np.partition(open_values, -depth)[-depth])))
+    return top_k(np.ones((len(allowed.banned), 1), np.float32), values[:, None], k, allowed)

@@ -1,10 +1,12 @@
 """Teaching the blend's two scorers, on interactions that neither the vectors nor the graph had seen."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
 
+from hopsage.kernels.threads import meanwhile
 from hopsage.ranking.knowledge import Knowledge
 from hopsage.ranking.methods import Ranker, Request
 from hopsage.ranking.metrics import ndcg
@@ -34,8 +36,9 @@ def teach_blend(known: Knowledge, holdout: Holdout, seed: int, k: int) -> tuple[
         lessons = lessons.followed_by(Lessons.of(known, taught.as_visits(random), random))
     if holdout.new.any():
         lessons = lessons.followed_by(Lessons.of(known, new_item_questions(known, holdout, random), random))
-    for_you = _cautious_of_new(fit_scorer(lessons, random), lessons)
-    related = fit_scorer(Lessons.of(known, related_questions(known, holdout, random), random), random)
+    related_lessons = Lessons.of(known, related_questions(known, holdout, random), random)
+    fitting = meanwhile(partial(fit_scorer, related_lessons, generator(seed, "related")))
+    for_you, related = _cautious_of_new(fit_scorer(lessons, random), lessons), fitting()
     ranker, methods = Ranker(known, for_you, related, 0), ("blend", "embedding", "popular") if spare else ()
     lists = {method: ranker.lists(judged.queries, Request(k, method)).items for method in methods}
     return for_you, related, {method: ndcg(lists[method], judged.truth, k) for method in lists}

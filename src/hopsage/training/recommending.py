@@ -23,7 +23,9 @@ from hopsage.sampling.holdout import Holdout
 from hopsage.sampling.keys import generator, subkey
 from hopsage.sampling.negatives import HardNegatives
 from hopsage.search.allowed import Allowed
-from hopsage.search.exact import top_k
+from hopsage.search.exact import top_by_value
+from hopsage.search.index import Index
+from hopsage.settings import Settings
 from hopsage.training.optimizer import adam_for
 from hopsage.training.ranking_batch import Batch, Round
 from hopsage.training.ranking_loss import ranking_loss
@@ -34,6 +36,8 @@ K = 20
 _VALIDATION_ITEMS, _VALIDATION_USERS, _RANKER_USERS = 50_000, 4000, 20_000
 _MOST_SEARCHED = 4 * 10**10
 """Users times items: each user that the ranker learns from costs a search of the catalogue."""
+_EXAMPLES_PER_USER = 25
+"""A run that `max_steps` cuts short should not spend most of its time on the ranker."""
 _ROUND_SHARE = 0.25
 _ENOUGH_FRESH = 100
 _TARGETS = 4
@@ -72,7 +76,7 @@ class Recommending:
                 "No user has two different items, so there is nothing to learn from. "
                 "Check that the user column names people or sessions, not single rows."
             )
-        users = max(_VALIDATION_USERS, min(_RANKER_USERS * view.settings.ranker, _MOST_SEARCHED // len(view.inputs)))
+        users = _users_to_hold_out(view.settings, len(view.inputs))
         with_new = view.settings.ranker and self._pooled and view.inputs.has_features
         users, with_new = (0, False) if earlier else (users, with_new)
         graph = view.edges, view.adjacency, events, len(view.inputs)
@@ -123,7 +127,8 @@ class Recommending:
             return None
         rows, queries, truth, seen = self._trial()
         vectors = self.view.sampled_outputs(self._network, rows)
-        return ndcg(top_k(user_vectors(queries, vectors, self.taste), vectors, K, Allowed(seen)), truth, K)
+        index, probes = Index.build(vectors, "exact"), user_vectors(queries, vectors, self.taste)
+        return ndcg(index.search(probes, vectors, K, Allowed(seen)), truth, K)
 
     def rehearsal(self) -> Rehearsal:
         if self._rehearsal is None:
@@ -133,8 +138,7 @@ class Recommending:
 
     def _popular_figure(self) -> float:
         rows, _, truth, seen = self._trial()
-        degrees, ones = self.view.adjacency.degrees(rows).astype(np.float32), np.ones((len(seen), 1), np.float32)
-        return ndcg(top_k(ones, degrees[:, None], K, Allowed(seen)), truth, K)
+        return ndcg(top_by_value(self.view.adjacency.degrees(rows).astype(np.float32), K, Allowed(seen)), truth, K)
 
     def _trial(self) -> tuple[Ints, Bags, Bags, Bags]:
         """The items to rank, which are all or a large sample, and the questions as places among those."""
@@ -174,3 +178,10 @@ class Recommending:
     def _train_on(self, view: View) -> None:
         self.view, self._histories = view, self._histories_of(view, self._cohort)
         self._hard = HardNegatives(view.adjacency, len(view.inputs), view.settings.random_state)
+
+
+def _users_to_hold_out(settings: Settings, items: int) -> int:
+    limits = [_RANKER_USERS * settings.ranker, _MOST_SEARCHED // items]
+    if settings.max_steps:
+        limits.append(settings.max_steps * settings.batch_size // _EXAMPLES_PER_USER)
+    return max(_VALIDATION_USERS, min(limits))
