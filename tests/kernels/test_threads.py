@@ -1,6 +1,8 @@
+import threading
+
 import pytest
 
-from hopsage.kernels.threads import spread, using_threads
+from hopsage.kernels.threads import meanwhile, spread, thread_count, using_threads
 
 
 @pytest.mark.parametrize("threads", [1, 2, None])
@@ -20,3 +22,14 @@ def test_a_tile_may_spread_work_of_its_own():
 def test_an_error_in_any_tile_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
         spread(lambda lo, _: 1 / (lo - 7), 20, tile=1)
+
+
+@pytest.mark.parametrize("threads", [1, None])
+def test_work_for_meanwhile_is_done_once_even_if_every_thread_is_busy(threads):
+    release, done = threading.Event(), []
+    with using_threads(threads):
+        blockers = [meanwhile(lambda: release.wait(30)) for _ in range(thread_count())]
+        assert meanwhile(lambda: done.append(threading.current_thread()) or 5)() == 5
+        release.set()
+        assert all(blocker() for blocker in blockers)
+    assert done == [threading.current_thread()]

@@ -4,8 +4,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hopsage.kernels.bags import sum_bags
 from hopsage.nn import ops
 from hopsage.nn.gather import Activation, Gather
+from hopsage.nn.rivals import Rivals
 from hopsage.nn.runtime import tuned
 from hopsage.nn.tiled import sum_over_tiles
 from hopsage.sampling.block import Bags
@@ -25,7 +27,7 @@ def assert_same_values_and_gradients(fused, plain, leaves, tolerance=1e-4):
         assert (one.to_dense().float() - other.to_dense()).norm() <= tolerance * (1 + other.to_dense().norm())
 
 
-@given(sizes, st.integers(1, 70), st.booleans(), st.booleans(), st.integers(0, 99))
+@given(sizes, st.integers(1, 140), st.booleans(), st.booleans(), st.integers(0, 99))
 def test_fused_dense_is_plain_dense(count, width, relu, normalize, seed):
     random, _ = np.random.default_rng(seed), torch.manual_seed(seed)
     shared, direct = torch.randn(40, width, requires_grad=True), torch.randn(count, 5, requires_grad=True)
@@ -41,7 +43,7 @@ def test_fused_dense_is_plain_dense(count, width, relu, normalize, seed):
         assert_same_values_and_gradients(fused, plain, [shared, direct, *linear.parameters()])
 
 
-@given(sizes, st.integers(1, 70), st.integers(0, 99))
+@given(sizes, st.integers(1, 140), st.integers(0, 99))
 def test_fused_pool_is_plain_pool(count, width, seed):
     random, _ = np.random.default_rng(seed), torch.manual_seed(seed)
     tables = [torch.randn(40, width, requires_grad=True) for _ in range(2)]
@@ -54,7 +56,7 @@ def test_fused_pool_is_plain_pool(count, width, seed):
     assert_same_values_and_gradients(fused, plain, tables)
 
 
-@given(sizes, st.integers(1, 70), st.integers(0, 99))
+@given(sizes, st.integers(1, 140), st.integers(0, 99))
 def test_fused_maximum_is_plain_maximum(count, width, seed):
     torch.manual_seed(seed)
     table = torch.randn(9, width, requires_grad=True)
@@ -118,3 +120,26 @@ def test_gated_sums_and_their_gradients_match_the_plain_form(bags):
     torch.testing.assert_close(fused, plain)
     for ours, theirs in zip(*(torch.autograd.grad(out, [table, gates], pull) for out in (fused, plain)), strict=True):
         torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("size", [256, 700])
+def test_a_bf16_maximum_passes_its_gradient_to_the_right_pick_of_a_long_bag(size):
+    table = torch.zeros(size, size, dtype=torch.bfloat16).fill_diagonal_(1).requires_grad_()
+    bag = Bags.sized(np.array([size]), np.random.default_rng(0).permutation(size), np.ones(size, np.float32))
+    assert torch.equal(torch.autograd.grad(ops.maximum(Gather(table, bag)).sum(), table)[0], table)
+
+
+def test_a_strip_past_the_end_of_a_row_neither_reads_nor_writes_its_neighbour():
+    table, out = np.full((3, 70), np.nan, np.float32), np.full((2, 70), 7, np.float32)
+    table[1] = np.arange(70)
+    sum_bags(0, 1, table, np.array([0, 1]), np.array([1]), np.array([2], np.float32), out, 0, True)
+    assert np.array_equal(out, [7 + 2 * np.arange(70), np.full(70, 7)])
+
+
+@given(st.integers(1, 40), st.integers(0, 3), st.integers(0, 99))
+def test_the_fused_total_of_rivals_is_the_sum_of_their_powers(count, hard, seed):
+    random, _ = np.random.default_rng(seed), torch.manual_seed(seed)
+    queries, shared, own = (torch.randn(shape, requires_grad=True) for shape in ((count, 4), (30, 4), (count, hard)))
+    known = random.integers(count, size=50), random.integers(35, size=50)
+    rivals, leaves = Rivals(queries, shared, torch.randn(30), own, known), [queries, shared, own][: 2 + (hard > 0)]
+    assert_same_values_and_gradients(rivals.exp_totals(), rivals.scores().exp().sum(1), leaves)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from hopsage.sampling.block import Bags
 from hopsage.search.allowed import Allowed, Eligible
-from hopsage.search.exact import top_k
+from hopsage.search.exact import top_by_value, top_k
 
 
 @given(
@@ -43,3 +43,13 @@ def test_the_matrix_of_scores_is_never_whole():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4000 * 50_000 * 4 / 10
+
+
+@given(st.integers(1, 60), st.integers(1, 12), st.booleans(), st.integers(0, 999))
+def test_lists_by_one_value_are_those_of_a_full_search(rows, k, filtered, seed):
+    random = np.random.default_rng(seed)
+    values, sizes = random.integers(8, size=rows).astype(np.float32), random.integers(9, size=5)
+    banned = Bags.sized(sizes, random.integers(rows, size=sizes.sum()), np.ones(sizes.sum(), np.float32))
+    allowed = Allowed(banned, Eligible(random.random(rows) < 0.6) if filtered else None)
+    ours, full = top_by_value(values, k, allowed), top_k(np.ones((5, 1), np.float32), values[:, None], k, allowed)
+    np.testing.assert_equal(vars(ours), vars(full))

@@ -3,6 +3,7 @@ import threading
 import pytest
 import torch
 
+from hopsage.kernels.threads import thread_count
 from hopsage.training.optimizer import Adam, fused_adam, plain_adam
 from hopsage.training.producer import ahead
 
@@ -42,6 +43,7 @@ def test_the_plain_form_of_adam_takes_the_kernels_steps(sparse):
     torch.testing.assert_close(ours, theirs)
 
 
+@pytest.mark.skipif(thread_count() == 1, reason="needs a second core")
 def test_the_producer_makes_the_next_batch_while_this_one_is_in_use():
     made = [threading.Event() for _ in range(3)]
 

@@ -88,16 +88,15 @@ class Adjacency:
         """
         links, part = self.links, edges.take(added)
         added = added[part.oldest_first()]
-        (owners, neighbors, new), left = self._entries(edges, added), self._entries(edges, removed)[0]
+        owners, neighbors, new = self._entries(edges, added)
+        left = self._entries(edges, removed)[0]
         rows, order = np.union1d(owners, left), np.argsort(owners, kind="stable")
         joining = Lists(
             np.r_[0, np.searchsorted(owners[order], rows, "right")], neighbors[order], new[order], np.empty(0)
         )
         times = np.empty(0, np.int64) if edges.time is None else edges.time
-        weights, room = (
-            np.empty(0, np.float32) if edges.pull is None else edges.pull,
-            self.degrees(rows).sum() + len(new),
-        )
+        weights = np.empty(0, np.float32) if edges.pull is None else edges.pull
+        room = self.degrees(rows).sum() + len(new)
         fresh = Lists(np.zeros(len(rows) + 1, np.int64), *(np.empty(room, column.dtype) for column in links.base[1:]))
         merge_lists(links, rows, joining, np.sort(removed), times, weights, fresh)
 
@@ -120,7 +119,8 @@ class Adjacency:
     def without(self, edges: Edges, hidden: Ints) -> Self:
         """A copy that lacks some distinct edge rows. The others keep their numbers. It costs one read of the lists."""
         assert not len(self.links.patched), "a patch is folded in before training"
-        offsets, bits = spill.zeros(len(self) + 1, np.int64), spill.zeros(len(edges) // 8 + 1, np.uint8)
+        offsets = spill.zeros(len(self) + 1, np.int64)
+        bits = spill.zeros(len(edges) // 8 + 1, np.uint8)
         np.cumsum(self.degrees_without(edges, hidden, len(self)), out=offsets[1:])
         np.bitwise_or.at(bits, hidden >> 3, (1 << (hidden & 7)).astype(np.uint8))
         lists = _room_for(edges, offsets)
@@ -175,7 +175,8 @@ def _lists(edges: Edges, rows: int, directed: bool) -> Lists:
 def _fill(lists: Lists, source: Array, target: Array, both: bool) -> None:
     """By way of buckets of rows, so that an edge costs the same in a graph of any size."""
     offsets, rows = lists.offsets, len(lists.offsets) - 1
-    bits, within = min(max(rows.bit_length() - 10, 12), 16), spill.empty(len(lists.edges), np.uint16)
+    bits = min(max(rows.bit_length() - 10, 12), 16)
+    within = spill.empty(len(lists.edges), np.uint16)
     # Every share reads all the edges, so there are only as many as threads, with equal numbers of entries.
     cuts = np.searchsorted(offsets[:: 1 << bits], np.linspace(0, offsets[-1], thread_count() + 1)) << bits
 

@@ -31,10 +31,10 @@ class Context:
         sides, counts, weights = np.empty(0, np.int64), degrees[:, None].astype(np.float32), near.weights
         if self.sides > 1:
             by_kind = self.firsts + ((rows[:, None] < self.sources[:, 0]) | (rows[:, None] >= self.sources[:, 1]))
-            sides = by_kind[owners := near.owners, edges.kinds_at(edge_rows)]
-            shares = np.bincount(slots := owners * self.sides + sides, weights, len(rows) * self.sides).astype(
-                np.float32
-            )
+            owners = near.owners
+            sides = by_kind[owners, edges.kinds_at(edge_rows)]
+            slots = owners * self.sides + sides
+            shares = np.bincount(slots, weights, len(rows) * self.sides).astype(np.float32)
             counts = counts * shares.reshape(len(rows), self.sides)
             weights = weights if self.features is None else weights / shares[slots].clip(1e-30)
         numbers = np.asarray(np.log1p(counts) / 2, np.float32)

@@ -18,7 +18,7 @@ from hopsage.nn.inputs import Inputs
 from hopsage.nn.network import Network
 from hopsage.nn.transfer import block_sent, inputs_sent
 from hopsage.sampling.block import Block
-from hopsage.sampling.neighborhoods import Clock, Neighborhoods, sources_of
+from hopsage.sampling.neighborhoods import Clock, Neighborhoods
 from hopsage.sampling.samplers import final_key, sampler_for
 from hopsage.sampling.tensors import TensorDraws, TensorLists
 from hopsage.settings import Settings
@@ -83,7 +83,7 @@ class View:
     def batch(self, network: Network, sampled: Neighborhoods, rows: Ints) -> tuple[Inputs, list[Block]]:
         """What the network needs for some rows, where it needs it."""
         blocks = sampled.blocks(rows, reindex_all=self._streams or not network.reads_table)
-        return self.sent(self.inputs.take(sources_of(blocks, rows)), blocks)
+        return self.sent(self.inputs.take(blocks[0].sources if blocks else rows), blocks)
 
     def sent(self, inputs: Inputs, blocks: list[Block]) -> tuple[Inputs, list[Block]]:
         if self.gpu is None:

@@ -13,7 +13,9 @@ _AHEAD = 6
 @kernel
 def activate(out: Array, bias: Floats, relu: bool, dropout: float, length: float, key: int, scales: Floats) -> None:
     """Rewrite `out` in place, and note in `scales` what each row was multiplied by. A `length` of 0 skips the norm."""
-    floor, bar, width = filled(0 if relu else -np.inf), filled(dropout * 2**24), out.shape[1]
+    floor = filled(0 if relu else -np.inf)
+    bar = filled(dropout * 2**24)
+    width = out.shape[1]
     before_norm, biases = np.empty((1, width), np.float32), bias.reshape(1, -1)
     for r in range(len(out)):
         scale, squares = np.float32(1 / (1 - dropout)), filled(0)
@@ -43,7 +45,9 @@ def activate_backward(
 
     `zeroed` says that ReLU or dropout made the zeros in `out`, so no mask needs to be kept.
     """
-    blocked, width, sums = filled(0 if zeroed else np.inf), out.shape[1], bias_grad.reshape(1, -1)
+    blocked = filled(0 if zeroed else np.inf)
+    width = out.shape[1]
+    sums = bias_grad.reshape(1, -1)
     for r in range(len(grad)):
         along = np.float32(0)
         if length:

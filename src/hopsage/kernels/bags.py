@@ -35,7 +35,8 @@ def take_bags(offsets: Ints, places: Ints, weights: Floats, bags: Ints) -> tuple
         prefetch(places, ahead)
         prefetch(weights, ahead)
         for j in range(starts[at + 1] - starts[at]):
-            taken[starts[at] + j], moved[starts[at] + j] = places[offsets[bag] + j], weights[offsets[bag] + j]
+            taken[starts[at] + j] = places[offsets[bag] + j]
+            moved[starts[at] + j] = weights[offsets[bag] + j]
     return starts, taken, moved
 
 
@@ -43,7 +44,8 @@ def take_bags(offsets: Ints, places: Ints, weights: Floats, bags: Ints) -> tuple
 def share_out(near: Array, counts: Array, rows: Ints, width: int) -> tuple[Ints, Ints, Floats]:
     """Bags from the first `width` places of some rows, weighted by count. Places that count 0 are left out."""
     offsets, taken = np.zeros(len(rows) + 1, np.int64), 0
-    places, weights = np.empty(len(rows) * width, np.int64), np.empty(len(rows) * width, np.float32)
+    places = np.empty(len(rows) * width, np.int64)
+    weights = np.empty(len(rows) * width, np.float32)
     for at, row in enumerate(rows):
         ahead = rows[min(at + 8, len(rows) - 1)] * near.shape[1]
         prefetch(near, ahead)
@@ -90,7 +92,9 @@ def reindex(first: Ints, rows: Ints) -> tuple[Ints, Ints]:
     bits = int(np.log2(len(first) + len(rows) + 1)) + 2
     direct = highest < 2 << bits
     slots = np.zeros(highest + 1 if direct else 1 << bits, np.int32)
-    distinct, places, found = np.empty(len(first) + len(rows), np.int64), np.empty(len(rows), np.int64), 0
+    distinct = np.empty(len(first) + len(rows), np.int64)
+    places = np.empty(len(rows), np.int64)
+    found = 0
     for at in range(-len(first), len(rows)):
         slot = row = first[at] if at < 0 else rows[at]
         if not direct:

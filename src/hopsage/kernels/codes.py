@@ -37,7 +37,8 @@ def _round(vector: Floats, digits: Array) -> tuple[np.float32, np.float32, np.fl
 def encode(lo: int, hi: int, vectors: Floats, rows: Ints, places: Ints, codes: Array, measures: Floats) -> None:
     """Write `rows` of `vectors` at `places`."""
     digits = np.zeros(4 * codes.shape[1], np.int8)
-    fours, out = digits.view(np.uint32), codes.reshape(-1).view(np.uint32).reshape(codes.shape[:3])
+    fours = digits.view(np.uint32)
+    out = codes.reshape(-1).view(np.uint32).reshape(codes.shape[:3])
     for at in range(lo, hi):
         place = places[at]
         measures[0, place], measures[1, place], measures[2, place] = _round(vectors[rows[at]], digits)
@@ -79,11 +80,13 @@ def scan(
 ) -> None:
     """Offer each query's heap the rows that `count` codes stand for: `rows`, or if that is empty, their own places."""
     asked, size = hi - lo, min(_CHUNK, len(codes) * BLOCK)
-    digits, own = np.zeros((asked, codes.shape[1], 4), np.int8), np.empty((asked, 4), np.float32)
+    digits = np.zeros((asked, codes.shape[1], 4), np.int8)
+    own = np.empty((asked, 4), np.float32)
     for q in range(asked):
         own[q, 0], own[q, 1], own[q, 2] = _round(queries[lo + q], digits[q].reshape(-1))
     sums, ceilings = np.empty((asked, size + 16), np.int32), np.empty(size, np.float32)
-    maxima, queue = np.empty(BLOCK * (2 + best.shape[1] // 16), np.float32), np.empty(_QUEUE, np.int64)
+    maxima = np.empty(BLOCK * (2 + best.shape[1] // 16), np.float32)
+    queue = np.empty(_QUEUE, np.int64)
     for start in range(0, count, _CHUNK):
         filled = min(_CHUNK, count - start)
         for at in range(0, filled, BLOCK):
@@ -94,7 +97,9 @@ def scan(
         steps, errors, lengths = measures[0, start:], measures[1, start:], measures[2, start:]
         for q in range(asked):
             line, zero, heap_scores = sums[q], np.int32(_ZERO * digits[q].sum()), scores[lo + q]
-            step, by_error, by_length = own[q, 0], own[q, 2] + own[q, 1], own[q, 1] + np.float32(_ROUNDING) * own[q, 2]
+            step = own[q, 0]
+            by_error = own[q, 2] + own[q, 1]
+            by_length = own[q, 1] + np.float32(_ROUNDING) * own[q, 2]
             for j in range(filled):
                 rough = np.float32(np.int32(line[j] - zero)) * step * steps[j]
                 ceilings[j] = rough + errors[j] * by_error + lengths[j] * by_length
@@ -110,7 +115,8 @@ def scan(
                     hits = reaching(ceilings, at, max(bar, heap_scores[0]))
                     while hits:
                         place = at + np.int64(trailing_zeros(hits))
-                        queue[waiting], ceilings[place] = rows[start + place] if len(rows) else start + place, np.nan
+                        queue[waiting] = rows[start + place] if len(rows) else start + place
+                        ceilings[place] = np.nan
                         waiting, hits = waiting + 1, hits & (hits - np.uint64(1))
                     if waiting >= BLOCK // 2 or at + BLOCK >= filled:
                         offer_rows(queue[:waiting], stale, lo + q, queries, vectors, rules, best, scores)

@@ -34,7 +34,9 @@ def total_repeats(
 @kernel
 def damp_repeats(order: Ints, pairs: Ints, kinds: Array, amounts: Floats, weights: Floats, ceilings: Floats) -> Floats:
     """What each edge adds to the strength of its pair. `order` keeps a pair's edges together."""
-    gains, totals, strength = np.empty(len(order), np.float32), np.zeros(len(weights)), 0.0
+    gains = np.empty(len(order), np.float32)
+    totals = np.zeros(len(weights))
+    strength = 0.0
     for at, edge in enumerate(order):
         if at and pairs[edge] != pairs[order[at - 1]]:
             totals[:], strength = 0, 0.0

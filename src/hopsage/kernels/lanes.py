@@ -14,7 +14,9 @@ BLOCK = 64
 """The rows that are stored side by side, so that each lane of a register sums one row."""
 _LANES = 16
 _I16, _I32 = ir.IntType(16), ir.IntType(32)
-_SUMS, _HALVES, _PRODUCTS = ir.VectorType(_I32, _LANES), ir.VectorType(_I16, 2 * _LANES), ir.VectorType(_I32, 32)
+_SUMS = ir.VectorType(_I32, _LANES)
+_HALVES = ir.VectorType(_I16, 2 * _LANES)
+_PRODUCTS = ir.VectorType(_I32, 32)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: list[Any], of: Any) -> Any:
@@ -34,7 +36,9 @@ def _multiply_add(context: Any, builder: Any, sums: Any, unsigned: Any, signed: 
         kind = ir.FunctionType(_SUMS, [_SUMS] * 3)
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.vpdpbusd.512")
         return builder.call(function, [sums, unsigned, signed])
-    unsigned, signed, eight = builder.bitcast(unsigned, _HALVES), builder.bitcast(signed, _HALVES), _HALVES([8] * 32)
+    unsigned = builder.bitcast(unsigned, _HALVES)
+    signed = builder.bitcast(signed, _HALVES)
+    eight = _HALVES([8] * 32)
     for left, right in (unsigned, signed), (builder.shl(unsigned, eight), builder.shl(signed, eight)):
         left, right = builder.lshr(left, eight), builder.ashr(right, eight)
         products = builder.mul(builder.sext(left, _PRODUCTS), builder.sext(right, _PRODUCTS))
@@ -55,7 +59,8 @@ def _block_sums(queries: int) -> Any:
             def address(array: int, *index: Any, of: Any = _SUMS) -> Any:
                 return _address(context, builder, signature.args[array], args[array], list(index), of)
 
-            lines, starts = [builder.add(args[3], args[3].type(q)) for q in range(queries)], range(0, BLOCK, _LANES)
+            lines = [builder.add(args[3], args[3].type(q)) for q in range(queries)]
+            starts = range(0, BLOCK, _LANES)
             totals = {key: cgutils.alloca_once_value(builder, _SUMS(None)) for key in product(range(queries), starts)}
             fours = builder.extract_value(context.make_array(codes)(context, builder, args[0]).shape, 1)
             with cgutils.for_range(builder, fours) as loop:

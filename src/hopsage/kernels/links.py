@@ -97,7 +97,8 @@ def read_lists(links: Links, rows: Ints) -> tuple[Ints, Ints, Ints]:
         patched, start, degree = locate(links, rows[at])
         for j in range(degree):
             entry = ~(start + j) if patched else start + j
-            neighbors[offsets[at] + j], edges[offsets[at] + j] = neighbor(links, entry), edge_row(links, entry)
+            neighbors[offsets[at] + j] = neighbor(links, entry)
+            edges[offsets[at] + j] = edge_row(links, entry)
     return offsets, neighbors, edges
 
 

@@ -17,7 +17,9 @@ def overlaps(lo: int, hi: int, links: Links, source: Ints, target: Ints, out: Fl
     longest = 1
     for pair in range(lo, hi):
         longest = max(longest, locate(links, source[pair])[2])
-    table, counted_for, size = np.empty(4 * longest, np.int64), np.empty(4 * longest, np.int64), 2
+    table = np.empty(4 * longest, np.int64)
+    counted_for = np.empty(4 * longest, np.int64)
+    size = 2
     for pair in range(lo, hi):
         if pair == lo or source[pair] != source[pair - 1]:
             patched, start, degree = locate(links, source[pair])
@@ -26,7 +28,8 @@ def overlaps(lo: int, hi: int, links: Links, source: Ints, target: Ints, out: Fl
             for place in range(start, start + degree):
                 row = neighbor(links, ~place if patched else place)
                 table[slot_of(table, size, row)] = row
-        out[pair, 0], out[pair, 1], out[pair, 2] = table[slot_of(table, size, target[pair])] >= 0, 0, 0
+        out[pair, 0] = table[slot_of(table, size, target[pair])] >= 0
+        out[pair, 1] = out[pair, 2] = 0
         patched, start, degree = locate(links, target[pair])
         for place in range(start, start + degree):
             row = neighbor(links, ~place if patched else place)

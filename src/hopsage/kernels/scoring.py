@@ -14,7 +14,8 @@ def score_signals(
     signals: Floats, direct: Floats, hidden: Floats, biases: Floats, outputs: Floats, typical: Floats
 ) -> Floats:
     """For [candidates, signals]. A typical candidate scores 0."""
-    scores, centred = np.empty(len(signals) + _TILE, np.float32), np.zeros((len(typical), _TILE), np.float32)
+    scores = np.empty(len(signals) + _TILE, np.float32)
+    centred = np.zeros((len(typical), _TILE), np.float32)
     units = np.empty(_TILE, np.float32)
     for start in range(0, len(signals), _TILE):
         tile = scores[start : start + _TILE]

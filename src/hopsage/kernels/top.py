@@ -120,7 +120,9 @@ def keep_best(
     for q in range(len(queries)):
         line, query, heap_rows, heap_scores = rough[q], queries[q], best[q], scores[q]
         for start in range(0, len(rows), _SPAN):
-            bar, passing, span = np.float32(heap_scores[0] - _SLACK), np.int32(0), line[start : start + _SPAN]
+            bar = np.float32(heap_scores[0] - _SLACK)
+            passing = np.int32(0)
+            span = line[start : start + _SPAN]
             for j in range(len(span)):
                 passing |= np.int32(span[j] > bar)
             if not passing:

@@ -56,10 +56,12 @@ def follow_trails(
     """
     glances, most_users, entries, longest = budgets
     (graded, returning), most = manner, np.diff(offsets).max()
-    users, met = _room_for(links, glances + most, 1), _room_for(links, entries + longest + most, TRAILS)
+    users = _room_for(links, glances + most, 1)
+    met = _room_for(links, entries + longest + most, TRAILS)
     peers, likeness = np.empty(most_users, np.int64), np.empty(most_users, np.float32)
     line, befores = np.empty(longest + 1, np.uint32), np.empty(longest, np.float32)
-    scores, shares = np.empty(items.shape[1] - given, np.float32), np.ones(len(met.slots) * graded, np.float32)
+    scores = np.empty(items.shape[1] - given, np.float32)
+    shares = np.ones(len(met.slots) * graded, np.float32)
     for q in range(len(items)):
         own, candidates = history[offsets[q] : offsets[q + 1]], items[q]
         passed = np.vstack((weights[offsets[q] : offsets[q + 1]], np.zeros_like(weights[:1])))
@@ -111,7 +113,8 @@ def _slot(met: Met, row: int) -> Any:
 def _meet(met: Met, row: int, stamp: int, found: int) -> tuple[Any, bool, int]:
     """The row's number, whether `stamp` counts it for the first time, and how many rows have now been met."""
     slot = _slot(met, row)
-    number, is_first = min(np.uint32(met.table[slot, _NUMBER]), np.uint32(found)), met.table[slot, _STAMP] != stamp
+    number = min(np.uint32(met.table[slot, _NUMBER]), np.uint32(found))
+    is_first = met.table[slot, _STAMP] != stamp
     met.table[slot, _ROW], met.table[slot, _NUMBER], met.table[slot, _STAMP] = row, number, stamp
     met.slots[np.uint64(found)] = slot
     return number, is_first, found + (number == found)
@@ -168,8 +171,10 @@ def _credit(line: Array, shares: Floats, passed: Floats, befores: Floats, totals
         number, befores[np.uint64(at)] = line[np.uint64(at)], before
         share, pick = _share(shares, number), min(number, other)
         before, size = before * np.float32(0.8) + _FLOOR + share * passed[pick, 1], size + share
-        walk, recent = walk + share * passed[pick, 0], recent + share * passed[pick, 1]
-        similar, shared = similar + share * passed[pick, 2], shared + share * passed[pick, 3]
+        walk += share * passed[pick, 0]
+        recent += share * passed[pick, 1]
+        similar += share * passed[pick, 2]
+        shared += share * passed[pick, 3]
     walk, recent, similar = walk / size, recent / size, (similar**2 / size) ** 2
     for at, number in enumerate(line):
         share, pick = _share(shares, number), min(number, other)

@@ -136,7 +136,9 @@ def boosted_visits(
     """
     most = max([moves[offsets[q] : offsets[q + 1]].sum() for q in range(lo, hi)])
     size = slots_for(most)
-    table, counts, roots = np.full(size, -1, np.int64), np.zeros(size, np.int32), np.zeros(size, np.float32)
+    table = np.full(size, -1, np.int64)
+    counts = np.zeros(size, np.int32)
+    roots = np.zeros(size, np.float32)
     filled, fresh = np.empty(most, np.int64), np.empty(most, np.int64)
     at, entry = np.empty(_WALKERS, np.int64), np.empty(_WALKERS, np.int64)
     for q in range(lo, hi):
@@ -146,10 +148,8 @@ def boosted_visits(
             at[:] = home
             while left > 0 and settled < stable[0]:
                 walks = at[: min(left, _WALKERS)]
-                draws, left = (
-                    _move(links, home, walks, entry, mix(key, home), draws, 2, restart, weighted),
-                    left - len(walks),
-                )
+                draws = _move(links, home, walks, entry, mix(key, home), draws, 2, restart, weighted)
+                left -= len(walks)
                 for row in walks:
                     slot = slot_of(table, size, row)
                     if table[slot] < 0:

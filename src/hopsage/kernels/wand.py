@@ -75,7 +75,8 @@ def _weak_and(postings: Array, at: Ints, ends: Ints, weights: Floats, line: Ints
 def heaviest(postings: Array, starts: Ints, ends: Ints, weights: Floats, best: Ints) -> None:
     """Fill `best`, in no order, with the rows whose terms weigh most together. -1 is none."""
     best[:] = -1
-    scores, line = np.full(len(best), -np.inf, np.float32), np.empty((2, len(starts)), np.int64)
+    scores = np.full(len(best), -np.inf, np.float32)
+    line = np.empty((2, len(starts)), np.int64)
     _weak_and(postings, starts.copy(), ends, weights, line, best, scores)
 
 
@@ -83,7 +84,8 @@ def heaviest(postings: Array, starts: Ints, ends: Ints, weights: Floats, best: I
 def terms_of(query: Floats, planes: Floats, offsets: Ints, rows: int) -> tuple[Ints, Ints, Floats]:
     """In each table, the query's bucket and those across the nearest planes: their starts, ends and weights."""
     tables, bits = planes.shape[:2]
-    starts, ends = np.empty(tables * (1 + _FLIPS), np.int64), np.empty(tables * (1 + _FLIPS), np.int64)
+    starts = np.empty(tables * (1 + _FLIPS), np.int64)
+    ends = np.empty(tables * (1 + _FLIPS), np.int64)
     weights, gaps = np.empty(len(starts), np.float32), np.empty(bits, np.float32)
     doubt = _DOUBT * np.sqrt(product(query, query, np.float32(0))) + 1e-30
     for table in range(tables):
@@ -93,7 +95,8 @@ def terms_of(query: Floats, planes: Floats, offsets: Ints, rows: int) -> tuple[I
             key, gaps[bit] = key | np.int64(side > 0) << bit, abs(side)
         bucket, weight = key, 1.0
         for term in range(table * (1 + _FLIPS), (table + 1) * (1 + _FLIPS)):
-            starts[term], ends[term] = table * rows + offsets[table, bucket], table * rows + offsets[table, bucket + 1]
+            starts[term] = table * rows + offsets[table, bucket]
+            ends[term] = table * rows + offsets[table, bucket + 1]
             weights[term] = np.ceil(256 * weight)  # whole, so that sums are the same in any order
             nearest = np.argmin(gaps)
             bucket, weight, gaps[nearest] = key ^ 1 << nearest, np.exp(-gaps[nearest] / doubt), np.inf

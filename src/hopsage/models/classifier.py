@@ -129,7 +129,8 @@ class NodeClassifier(NodeModel):
             asked, classes = np.arange(len(rows)), chances.argmax(1)
         else:
             positive = extras["positive"]
-            asked, classes = np.arange(len(rows)), np.where(chances[:, positive] >= threshold, positive, 1 - positive)
+            asked = np.arange(len(rows))
+            classes = np.where(chances[:, positive] >= threshold, positive, 1 - positive)
         return pa.table(
             nodes.labelled(rows[asked]) | {"label": self._classes.take(classes), "probability": chances[asked, classes]}
         )

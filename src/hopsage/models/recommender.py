@@ -75,9 +75,7 @@ class Recommender(Model):
             )
         elif interactions.stride == 1:
             raise HopsageError("This graph has no users and items. Build one with Graph.from_interactions.")
-        from hopsage.models.learning.teaching import (
-            learn_recommendations,  # brings PyTorch, which answering does without
-        )
+        from hopsage.models.learning.teaching import learn_recommendations  # brings PyTorch
 
         (settings,) = recipes(self.kind, self._given, Job(items=len(interactions.subjects)))
         return self._fitted(learn_recommendations(interactions, settings, callback))

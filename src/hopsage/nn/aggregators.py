@@ -67,7 +67,8 @@ class Pooling(nn.Module):
         if name not in AGGREGATORS:
             raise HopsageError(f"Unknown aggregator {name!r}. The aggregators are: {', '.join(AGGREGATORS)}.")
         how, self.dtype = AGGREGATORS[name], dtype
-        self.width, self.beside_own = projected if how.projects else inputs if how.pool else recurrent, how.beside_own
+        self.width = projected if how.projects else inputs if how.pool else recurrent
+        self.beside_own = how.beside_own
         self.adds_up = how.pool not in (None, _max)
         self.message = fresh_linear(inputs, projected) if how.projects else None
         self.pool = how.pool or Recurrent(inputs, recurrent, dtype)

@@ -20,7 +20,8 @@ class Activate(nn.Module):
 
     def __init__(self, activation: Activation) -> None:
         super().__init__()
-        self.activation, self.random = activation, np.random.default_rng(int(torch.randint(2**62, ())))
+        self.activation = activation
+        self.random = np.random.default_rng(int(torch.randint(2**62, ())))
 
     def forward(self) -> Activation:
         if self.training and self.activation.dropout:

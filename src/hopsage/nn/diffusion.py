@@ -16,7 +16,9 @@ class Diffusion(nn.Module):
 
     def __init__(self, width: int, aggregator: str, dtype: torch.dtype) -> None:
         super().__init__()
-        self.pooling, self.outputs, self.dtype = Pooling(aggregator, width, width, width, dtype), width, dtype
+        self.pooling = Pooling(aggregator, width, width, width, dtype)
+        self.outputs = width
+        self.dtype = dtype
 
     def combine(self, first: Gather, messages: Gather, block: Block) -> Tensor:
         pooled, own = self.pooling(messages, block), first.then(block.own)

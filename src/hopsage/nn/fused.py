@@ -27,7 +27,8 @@ _WayBack = Callable[[], tuple[Ints | None, Bags]]
 
 
 def pool(gathers: Sequence[Gather], dtype: torch.dtype, activation: Activation) -> Tensor:
-    options, tables = (gathers, _ways_back(gathers), dtype, activation), (gather.table for gather in gathers)
+    options = gathers, _ways_back(gathers), dtype, activation
+    tables = (gather.table for gather in gathers)
     out: Tensor = _Pool.apply(options, *tables)  # type: ignore[no-untyped-call]
     return out
 
@@ -70,7 +71,8 @@ class _Pool(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         gathers, ways_back, finish = ctx.saved
         if finish is not None:
-            incoming, grad = as_array(grad.contiguous()), empty(len(grad), grad.shape[1], grad.dtype)
+            incoming = as_array(grad.contiguous())
+            grad = empty(len(grad), grad.shape[1], grad.dtype)
             result = as_array(grad)
             spread(lambda lo, hi: finish.backward(lo, hi, incoming, result[lo:hi], finish.bias.copy()), len(grad))
         return None, *_table_grads(gathers, ways_back, [grad] * len(gathers))
@@ -84,7 +86,8 @@ class _Dense(torch.autograd.Function):
         columns, rows = [0, *accumulate(table.shape[1] for table in tables)], len(gathers[0])
         padded, weight = _padded(rows), weight.to(dtype)
         # Only the backward pass needs the gathered input whole.
-        joined, out = empty(padded, columns[-1], dtype) if training else None, empty(padded, len(weight), dtype)
+        joined = empty(padded, columns[-1], dtype) if training else None
+        out = empty(padded, len(weight), dtype)
         finish, across = _Finish(activation, out, as_array(bias)), weight.T
 
         def tile(lo: int, hi: int) -> None:
@@ -103,10 +106,14 @@ class _Dense(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         gathers, ways_back, weight, columns, joined, finish = ctx.saved
-        padded, size, dtype, incoming = len(joined), _tile_rows(len(joined)), weight.dtype, as_array(grad.contiguous())
+        padded = len(joined)
+        size = _tile_rows(len(joined))
+        dtype = weight.dtype
+        incoming = as_array(grad.contiguous())
         tiles = -(-padded // size)
         # One partial sum per tile, added in order afterwards, so that threads cannot change the rounding.
-        weight_grads, bias_grads = empty(tiles, weight.numel(), dtype), np.zeros((tiles, len(weight)), np.float32)
+        weight_grads = empty(tiles, weight.numel(), dtype)
+        bias_grads = np.zeros((tiles, len(weight)), np.float32)
         backs = [
             (weight[:, start:stop].contiguous(), empty(padded, stop - start, dtype)) if need else None
             for (start, stop), need in zip(pairwise(columns), ctx.needs_input_grad[3:], strict=True)
@@ -139,7 +146,8 @@ def _padded(rows: int) -> int:
 
 
 def _sum(parts: Sequence[tuple[Tensor, Bags]], out: Tensor, finish: _Finish | None = None) -> Tensor:
-    result, arrays = as_array(out), [(as_array(table.contiguous()), bags) for table, bags in parts]
+    result = as_array(out)
+    arrays = [(as_array(table.contiguous()), bags) for table, bags in parts]
 
     def tile(lo: int, hi: int) -> None:
         for at, (table, bags) in enumerate(arrays):

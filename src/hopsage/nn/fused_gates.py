@@ -43,6 +43,7 @@ class _Gated(torch.autograd.Function):
 
 
 def _sums(table: Tensor, gates: Tensor, bags: Bags, sides: Ints) -> Tensor:
-    out, picks = empty(len(bags), table.shape[1], table.dtype), (bags.offsets, bags.places, bags.weights, sides)
+    out = empty(len(bags), table.shape[1], table.dtype)
+    picks = bags.offsets, bags.places, bags.weights, sides
     spread(gate_bags, len(bags), as_array(table), *picks, as_array(gates), as_array(out), tile=_TILE)
     return out

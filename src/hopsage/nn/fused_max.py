@@ -34,7 +34,8 @@ class _Maximum(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None]:
         winners, readers = ctx.saved[0], ctx.saved[1]()
-        out, arrays = empty(len(readers), grad.shape[1], grad.dtype), (readers.offsets, readers.places, readers.weights)
+        out = empty(len(readers), grad.shape[1], grad.dtype)
+        arrays = readers.offsets, readers.places, readers.weights
         spread(max_bags_backward, len(out), as_array(grad.contiguous()), winners, *arrays, as_array(out))
         return out, None
 

@@ -75,7 +75,8 @@ def _bag_sums(gather: Gather) -> Tensor:
 
 def _reduced(gather: Gather, mode: str) -> Tensor:
     table, bags = gather.table, gather.picks
-    places, offsets = on(table.device, bags.places), on(table.device, bags.offsets[:-1])
+    places = on(table.device, bags.places)
+    offsets = on(table.device, bags.offsets[:-1])
     if gather.sparse:  # left to `embedding_bag`, the gradient would have a row for every pick
         used, places = places.unique(return_inverse=True)
         table = functional.embedding(used, table, sparse=True)

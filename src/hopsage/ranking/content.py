@@ -40,7 +40,8 @@ class Content:
         features, start = schema.transform(columns), 0
         for column in schema.columns:
             if isinstance(column.encoder, DenseEncoder):
-                part, start = features.dense[:, start : start + column.encoder.width], start + column.encoder.width
+                part = features.dense[:, start : start + column.encoder.width]
+                start = start + column.encoder.width
                 if column.type == "vector":
                     unit(part)
                 else:
@@ -72,7 +73,8 @@ class Content:
         if not len(rows):
             return self
         old, count, tokens, bags = rows < len(self.dense), len(self.dense), self.tokens, self.bags
-        dense, numbers = appended(self.dense, fresh.dense[~old]), len(tokens) + np.arange(len(rows))
+        dense = appended(self.dense, fresh.dense[~old])
+        numbers = len(tokens) + np.arange(len(rows))
         dense[rows[old]] = fresh.dense[old]
         if old.any():
             bags = np.arange(count) if bags is None else bags.copy()
@@ -102,7 +104,8 @@ class Content:
             words = self.tokens_of(some.places)
             used, picks = np.unique(words.places, return_inverse=True)
             # Tokens that no query has share the table's first row, which stays zero and in the cache.
-            table, place_of = np.zeros((len(used) + 1, hi - lo), np.float32), np.zeros(self.vocabulary, np.int64)
+            table = np.zeros((len(used) + 1, hi - lo), np.float32)
+            place_of = np.zeros(self.vocabulary, np.int64)
             place_of[used] = 1 + np.arange(len(used))
             np.add.at(table, (1 + picks, some.owners[words.owners]), words.weights * some.weights[words.owners])
 
@@ -112,7 +115,8 @@ class Content:
 
             return gains
 
-        queries, among = pooled(histories, self.dense), None if allowed.eligible is None else allowed.eligible.rows
+        queries = pooled(histories, self.dense)
+        among = None if allowed.eligible is None else allowed.eligible.rows
         if among is not None and not self.vocabulary and len(queries) * _WORTH_ROUNDING > len(among):
             return top_k_among(queries, self.dense, k, allowed, among)
         return top_k(queries, self.dense, k, allowed, sparse_part if self.vocabulary else None)

@@ -31,7 +31,8 @@ class Explanation:
         variants = replace(
             query.take(np.zeros(len(copies), np.int64)), items=copies.where(copies.ranks != copies.owners - 1)
         )
-        given, rules = np.full((len(variants), 1), item), Allowed.anything(len(variants)).rules()
+        given = np.full((len(variants), 1), item)
+        rules = Allowed.anything(len(variants)).rules()
         signals = Evidence.of(known, variants).gather(given, 0, rules)[1][:, 0]
         scores = scorer(signals)
         falls = scores[0] - scores[1:] if count > 1 else scores

@@ -81,7 +81,8 @@ class Knowledge:
     ) -> Self:
         """For a graph with no spare rows."""
         items, users = len(vectors), range(len(vectors), len(adjacency))
-        counts, degrees = np.zeros((items, 2), np.int64), adjacency.degrees(np.arange(items))
+        counts = np.zeros((items, 2), np.int64)
+        degrees = adjacency.degrees(np.arange(items))
         for span in spill.spans(len(users), len(edges) // max(len(users), 1)):
             count_users(counts, edges, adjacency, events, items + np.arange(span.start, span.stop), 1)
         learned = vectors, taste, content, counts, moments_of(edges.time), int(degrees.max()), lenders_of(degrees)

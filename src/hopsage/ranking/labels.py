@@ -62,7 +62,8 @@ class Labels:
         """Shuffled, with only as many of a common class as a rare one needs; and how many each of those stands for."""
         if self.rare is None:
             return random.permutation(rows), 1
-        rare, common = rows[self.answers[rows] == self.rare], rows[self.answers[rows] != self.rare]
+        rare = rows[self.answers[rows] == self.rare]
+        common = rows[self.answers[rows] != self.rare]
         kept = random.choice(common, min(len(common), max(_COMMON_PER_RARE * len(rare), fewest)), replace=False)
         return random.permutation(np.r_[rare, kept]), max(len(common), 1) / max(len(kept), 1)
 
@@ -70,7 +71,8 @@ class Labels:
         """A shift and a scale for the log-odds of a rare class, which training saw too often (Platt, 1999)."""
         prior = np.array([-np.log(self.thinned(self.train, np.random.default_rng(0))[1]), 1])
         odds = valid_scores[:, self.positive] - valid_scores[:, 1 - self.positive]
-        found, positive = np.stack([np.ones_like(odds), odds], 1), self.answers[self.valid] == self.positive
+        found = np.stack([np.ones_like(odds), odds], 1)
+        positive = self.answers[self.valid] == self.positive
         return fit_logistic(found, positive, prior, np.array([0.5, 5])) if positive.any() else prior
 
     def neighbor_vote(self, near: Bags) -> Floats:
@@ -78,7 +80,8 @@ class Labels:
         voters = np.zeros(len(self.answers), np.bool_)
         voters[self.train] = True
         near = near.where(voters[near.places])
-        answers, votes = self.answers[near.places], np.zeros((len(near), self.classes), np.float32)
+        answers = self.answers[near.places]
+        votes = np.zeros((len(near), self.classes), np.float32)
         if self.several:
             np.add.at(votes, near.owners, answers == 1)
             votes += (self.answers[self.train] == 1).mean(0)

@@ -71,9 +71,8 @@ def convolved(vectors: Floats, adjacency: Adjacency, content: Content, settings:
     """Every item's, from the network's. In other forms the network has done the layers itself."""
     if settings.form != "late":
         return vectors
-    neighborhoods = neighborhoods_for(
-        adjacency, content, lenders_of(adjacency.degrees(np.arange(len(vectors)))), settings
-    )
+    lenders = lenders_of(adjacency.degrees(np.arange(len(vectors))))
+    neighborhoods = neighborhoods_for(adjacency, content, lenders, settings)
     for hop in reversed(range(len(settings.fanouts))):
         before, vectors = vectors, spill.empty(vectors.shape, np.float32)
         spread_products(partial(_convolve, before, neighborhoods, hop, vectors), len(vectors), _CHUNK)
@@ -84,7 +83,6 @@ def convolved_rows(rows: Ints, vectors_of: Callable[[Ints], Floats], neighborhoo
     """The same for some rows, from the network's vectors of their neighbourhoods alone."""
     blocks = neighborhoods.blocks(rows) if isinstance(neighborhoods.sampler, Kin) else []
     sources = sources_of(blocks, rows)
-    assert sources is not None
     vectors = vectors_of(sources)
     for block in blocks:
         vectors = late_layer(vectors, block)
@@ -97,9 +95,9 @@ def finished(
     """The vectors and the taste to serve with, from the network's."""
     after = convolved(own, adjacency, content, settings)
     degrees = adjacency.degrees(np.arange(len(own)))
-    return after, taste if taste is None or after is own or not degrees.any() else adjusted_taste(
-        taste, own, after, degrees
-    )
+    if taste is None or after is own or not degrees.any():
+        return after, taste
+    return after, adjusted_taste(taste, own, after, degrees)
 
 
 def adjusted_taste(taste: Floats, before: Floats, after: Floats, degrees: Ints) -> Floats:

@@ -33,7 +33,8 @@ class LinkTrial:
         cls, adjacency: Adjacency, scope: Scope, links: tuple[Ints, Ints, Ints], random: np.random.Generator
     ) -> Self:
         relation, source, target = links
-        first, second = scope.others_like(source, random), scope.others_like(target, random)
+        first = scope.others_like(source, random)
+        second = scope.others_like(target, random)
         apart = (first != second) & (shared_by(adjacency, first, second)[:, 0] == 0)
         linked = np.arange(len(source) + apart.sum()) < len(source)
         return cls(np.r_[relation, relation[apart]], np.r_[source, first[apart]], np.r_[target, second[apart]], linked)

@@ -83,7 +83,8 @@ class Ranker:
 
     @classmethod
     def from_state(cls, state: State, edges: Edges, adjacency: Adjacency, vectors: Floats) -> Self:
-        known, profile = Knowledge.from_state(state["known"], edges, adjacency, vectors), state["profile"]
+        known = Knowledge.from_state(state["known"], edges, adjacency, vectors)
+        profile = state["profile"]
         return cls(
             known, Scorer(**state["for_you"]), Scorer(**state["related"]), state["key"], profile and Profile(**profile)
         )

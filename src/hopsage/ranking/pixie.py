@@ -18,7 +18,8 @@ _STABLE = (50, 30)
 
 def pixie(adjacency: Adjacency, highest_degree: int, queries: Bags, k: int, allowed: Allowed, key: int) -> Bags:
     """Best first. Scores are at least 1. A list is short if the walks reach too few eligible items."""
-    heaps, moves = Heaps.empty(len(queries), k), allocate(queries, adjacency.degrees(queries.places), highest_degree)
+    heaps = Heaps.empty(len(queries), k)
+    moves = allocate(queries, adjacency.degrees(queries.places), highest_degree)
     walks = adjacency.links, queries.offsets, queries.places, moves, key, _RESTART, adjacency.weighted, _STABLE
     spread(boosted_visits, len(queries), *walks, allowed.rules(), heaps.rows, heaps.scores, tile=64)
     return heaps.lists()

@@ -23,7 +23,8 @@ class Scorer:
 
     @classmethod
     def untrained(cls) -> Self:
-        direct, nothing = np.array([signal.prior for signal in SIGNALS], np.float32), np.zeros(0, np.float32)
+        direct = np.array([signal.prior for signal in SIGNALS], np.float32)
+        nothing = np.zeros(0, np.float32)
         return cls(direct, np.zeros((len(SIGNALS), 0), np.float32), nothing, nothing, np.zeros_like(direct))
 
     def __call__(self, signals: Floats) -> Floats:

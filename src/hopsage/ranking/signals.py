@@ -113,7 +113,8 @@ class Evidence:
         """Each query's `given` items and up to `walked` more, with -1 for none; and [queries, items, signals]."""
         items = np.hstack([given, np.empty((len(given), walked), np.int64)])
         trails = self._trails(items, given.shape[1], rules)
-        users, mean = self.known.users_of[items].astype(np.float32), pooled(self.even, self.known.vectors)
+        users = self.known.users_of[items].astype(np.float32)
+        mean = pooled(self.even, self.known.vectors)
         parts = self._embeddings(items, mean), trails, self._content(items), self._trends(items)
         about = [np.log1p(users), users == 0, (users == 0) * parts[0][..., 0]]
         about += [np.log(self.even.sizes)[:, None], np.linalg.norm(mean, axis=1)[:, None]]
@@ -162,9 +163,8 @@ class Evidence:
         if known.events.returning:
             picks = history.find(np.arange(len(items))[:, None], items)
             lately = (1 + history.ages * (known.edges.time is not None)) ** -0.5
-            out[picks >= 0, 1:] = np.stack([np.ones(len(lately)), np.log1p(history.weights), lately], 1)[
-                picks[picks >= 0]
-            ]
+            by_pick = np.stack([np.ones(len(lately)), np.log1p(history.weights), lately], 1)
+            out[picks >= 0, 1:] = by_pick[picks[picks >= 0]]
         return out
 
     def _trends(self, items: Ints) -> Array:
@@ -172,11 +172,13 @@ class Evidence:
         known = self.known
         if known.edges.time is None:
             return np.zeros((*items.shape, 2), np.float32)
-        steps, counts = len(known.moments) - 1, np.empty((*items.shape, len(_WINDOWS) + 1), np.float32)
+        steps = len(known.moments) - 1
+        counts = np.empty((*items.shape, len(_WINDOWS) + 1), np.float32)
         now = (known.moments.searchsorted(self.times) + known.moments.searchsorted(self.times, "right")) // 2
         bounds = (now[:, None] + (_WINDOWS * steps).astype(np.int64)).clip(0, steps)
         count_before(known.adjacency.links, known.edges.time, items, known.moments[bounds], counts)
-        inside, spans = counts[..., 2:4] - counts[..., 1::-1], (bounds[:, None, 2:] - bounds[:, None, 1::-1]) / steps
+        inside = counts[..., 2:4] - counts[..., 1::-1]
+        spans = (bounds[:, None, 2:] - bounds[:, None, 1::-1]) / steps
         return np.asarray(np.log((inside + 0.5) / (spans.astype(np.float32) * counts[..., 4:] + 0.5)))
 
 

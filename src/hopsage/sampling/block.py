@@ -173,7 +173,8 @@ class Block:
         """With further rows, which have no neighbours, at the end of both a reindexed input and the output."""
         assert self.sources is not None
         own = Bags.each(np.r_[self.own.places, self.size + np.arange(len(rows))])
-        neighbors, counts = Bags.joined([self.neighbors, Bags.nothing(len(rows))]), np.pad(self.counts, (0, len(rows)))
+        neighbors = Bags.joined([self.neighbors, Bags.nothing(len(rows))])
+        counts = np.pad(self.counts, (0, len(rows)))
         size, sources, ties = self.size + len(rows), np.r_[self.sources, rows], self.ties
         if ties is not None:
             tokens = Bags.joined([ties.tokens, Bags.nothing(len(rows))])

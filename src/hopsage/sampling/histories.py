@@ -83,7 +83,8 @@ def cohort(adjacency: Adjacency, items: int, key: int) -> Ints:
 
 def merge_repeats(rows: Bags, *, latest: bool, damp: bool = True) -> tuple[Bags, Ints, Ints]:
     """Bags of distinct places with damped weights, and the `heads` and `kept` of a Histories."""
-    heads, totals = np.empty(len(rows.places), np.int64), np.zeros(len(rows.places), np.float32)
+    heads = np.empty(len(rows.places), np.int64)
+    totals = np.zeros(len(rows.places), np.float32)
     spread(total_repeats, len(rows), rows.offsets, rows.places, rows.weights, latest, heads, totals, tile=4096)
     kept = np.flatnonzero(totals > 0)
     strengths = np.log2(1 + totals[kept]).clip(max=128) if damp else totals[kept]

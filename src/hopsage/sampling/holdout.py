@@ -84,7 +84,8 @@ def _last_of(histories: Histories, most: int, whole_baskets: bool, key: int) -> 
 
 
 def _some_items(histories: Bags, items: int, random: np.random.Generator) -> Mask:
-    counts, chosen = np.bincount(histories.places, minlength=items), np.zeros(items, np.bool_)
+    counts = np.bincount(histories.places, minlength=items)
+    chosen = np.zeros(items, np.bool_)
     sold = random.permutation(np.flatnonzero(counts))
     some = sold[: min(int(len(sold) * _NEW_SHARE), _NEW_ITEMS[1])]
     some = some[np.cumsum(counts[some]) <= _spare(histories)]

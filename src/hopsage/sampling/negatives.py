@@ -57,8 +57,10 @@ class HardNegatives:
         new = np.unique(queries[~self._ranked[queries]])
         for rows in np.array_split(new, 1 + len(new) // 1024):
             near, visits = self._walks.visits(self._adjacency, rows, last, self._key)
-            reached, draws = np.count_nonzero(visits, axis=1)[:, None], self._draws[rows % len(self._draws)]
-            ranks, anything = first + draws % (reached - first).clip(1), (draws + rows[:, None]) % self._items
+            reached = np.count_nonzero(visits, axis=1)[:, None]
+            draws = self._draws[rows % len(self._draws)]
+            ranks = first + draws % (reached - first).clip(1)
+            anything = (draws + rows[:, None]) % self._items
             self._kept[rows] = np.where(reached > first, np.take_along_axis(near, ranks, 1), anything)
             self._ranked[rows] = True
         columns = (random.integers(self._KEPT, size=(len(queries), 1)) + np.arange(count)) % self._KEPT

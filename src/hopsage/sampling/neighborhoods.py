@@ -47,7 +47,8 @@ class Neighborhoods:
         # Walks are dear, and give a row the same neighbours at every hop, so they are kept, unless asked for `once`.
         self._once = once
         shape = (len(adjacency), max(fanouts, default=0)) if isinstance(sampler, Walks) and not once else (0, 0)
-        self._near, self._visits = spill.zeros(shape, row_type(len(adjacency))), spill.zeros(shape, np.int32)
+        self._near = spill.zeros(shape, row_type(len(adjacency)))
+        self._visits = spill.zeros(shape, np.int32)
         self._walked = np.zeros(shape[0], np.bool_)
 
     def neighbors(self, rows: Ints, hop: int) -> Bags:
@@ -114,6 +115,8 @@ def _by_moment(block: Block, moments: Ints) -> tuple[Block, Ints]:
     return replace(apart, rows=block.rows, sources=sources), distinct[numbers]
 
 
-def sources_of(blocks: Sequence[Block], rows: Ints) -> Ints | None:
-    """The rows whose features the blocks that lead to `rows` start from."""
-    return blocks[0].sources if blocks else rows
+def sources_of(blocks: Sequence[Block], rows: Ints) -> Ints:
+    """The rows whose features the blocks that lead to `rows` start from. All the blocks must be reindexed."""
+    sources = blocks[0].sources if blocks else rows
+    assert sources is not None
+    return sources

@@ -46,7 +46,8 @@ class Draws:
         """From the first `degrees` entries of each list, keyed by `names`. If `traced`, also each pick's edge row."""
         sizes = self.sizes(degrees, fanout)
         bags = Bags.sized(sizes, np.empty(picks := sizes.sum(), np.int64), np.empty(picks, np.float32))
-        options, edges = (key, self.replace, self.weighted and adjacency.weighted), np.empty(picks * traced, np.int64)
+        options = key, self.replace, self.weighted and adjacency.weighted
+        edges = np.empty(picks * traced, np.int64)
         filled = bags.offsets, bags.places, bags.weights, edges
         spread(draw_neighbors, len(rows), adjacency.links, rows, degrees, names, *options, *filled, tile=1 << 14)
         return bags, edges
@@ -70,7 +71,8 @@ class Walks:
     def visits(self, adjacency: Adjacency, rows: Ints, top: int, key: int) -> tuple[Array, Array]:
         """Neighbours and their visit counts, most visited first, both [rows, top]."""
         rows = adjacency.checked(rows)
-        near, visits = np.zeros((len(rows), top), row_type(len(adjacency))), np.zeros((len(rows), top), np.int32)
+        near = np.zeros((len(rows), top), row_type(len(adjacency)))
+        visits = np.zeros((len(rows), top), np.int32)
         options = (self.walks, self.length, self.stride, float(self.restart), self.weighted and adjacency.weighted)
         tile = 1 + 100_000 // (self.walks * self.length)
         spread(most_visited, len(rows), adjacency.links, rows, key, *options, near, visits, tile=tile)

@@ -28,5 +28,6 @@ class Scope:
             return random.integers(self.starts[types], self.starts[types + 1])
         groups = self.graphs * len(self.starts) + self.types_of(np.arange(len(self.graphs)))
         order = np.argsort(groups, kind="stable")
-        first, end = groups[order].searchsorted(groups[rows]), groups[order].searchsorted(groups[rows], "right")
+        first = groups[order].searchsorted(groups[rows])
+        end = groups[order].searchsorted(groups[rows], "right")
         return order[random.integers(first, end)]

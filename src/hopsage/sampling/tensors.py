@@ -72,7 +72,8 @@ class TensorDraws(Draws):
         self, adjacency: Adjacency, rows: Ints, degrees: Ints, names: Ints, fanout: int, key: int, *, traced: bool
     ) -> tuple[Bags, Ints]:
         (neighbors, cumulative), sizes = self.lists, self.sizes(degrees, fanout)
-        bags, weighted = Bags.sized(sizes, rows[:0], np.empty(0, np.float32)), self.weighted and adjacency.weighted
+        bags = Bags.sized(sizes, rows[:0], np.empty(0, np.float32))
+        weighted = self.weighted and adjacency.weighted
         about = np.stack([adjacency.links.base.offsets[rows], degrees, sizes, names, bags.offsets[:-1]], 1)
         start, degree, size, name, first = _for_each_pick(bags, about, neighbors.device).unbind(1)
         rank, stream = torch.arange(len(start), device=start.device) - first, _mix(key, name)

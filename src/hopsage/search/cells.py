@@ -47,7 +47,8 @@ class Cells:
 
     @classmethod
     def of(cls, vectors: Floats, seed: int) -> Self:
-        random, count = np.random.default_rng(seed), max(1, min(int(2 * len(vectors) ** 0.5), len(vectors) // _SAMPLE))
+        random = np.random.default_rng(seed)
+        count = max(1, min(int(2 * len(vectors) ** 0.5), len(vectors) // _SAMPLE))
         sample = vectors[random.choice(len(vectors), min(len(vectors), _SAMPLE * count), replace=False)]
         with _faiss() as faiss:
             options = {"niter": _ROUNDS, "seed": int(random.integers(2**31)), "min_points_per_centroid": 1}
@@ -73,7 +74,8 @@ class Cells:
             cells, int(max(self.probes * (depth / _TRIAL_DEPTH) ** 0.5, 8 * depth * cells / len(self.homes), 1))
         )
         near = _nearest(queries, self.centres, self._codes, probes)  # Faiss's own choice would vary with the batch
-        rows, scores = np.empty((len(queries), depth), np.int64), np.empty((len(queries), depth), np.float32)
+        rows = np.empty((len(queries), depth), np.int64)
+        scores = np.empty((len(queries), depth), np.float32)
         with _faiss() as faiss:
             asked, *arrays = map(faiss.swig_ptr, (queries, near.rows, near.scores, scores, rows))
             options = faiss.SearchParametersIVF(nprobe=probes)  # the Python wrapper has no way to pass these

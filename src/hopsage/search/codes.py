@@ -40,7 +40,8 @@ class Codes:
         places = rows if places is None else places
         count = max(self.count, int(places.max(initial=-1)) + 1)
         blocks = -(-count // BLOCK)
-        digits, measures = _aligned((blocks, *self.digits.shape[1:])), np.zeros((3, blocks * BLOCK), np.float32)
+        digits = _aligned((blocks, *self.digits.shape[1:]))
+        measures = np.zeros((3, blocks * BLOCK), np.float32)
         digits[: len(self.digits)], measures[:, : self.measures.shape[1]] = self.digits, self.measures
         spread(encode, len(rows), vectors, rows, places, digits, measures, tile=4096)
         return type(self)(count, self.width, digits, measures)
@@ -50,7 +51,8 @@ class Codes:
     ) -> None:
         """`rows` says which row is at each place, unless that is the place's own number. `stale` rows are left out."""
         if self.count:
-            codes, kept = (self.digits, self.measures, self.count, rows, stale), (heaps.rows, heaps.scores)
+            codes = self.digits, self.measures, self.count, rows, stale
+            kept = heaps.rows, heaps.scores
             spread(scan, len(queries), queries, vectors, *codes, rules, *kept, tile=_QUERIES)
 
     def state(self) -> State:

@@ -35,7 +35,8 @@ def top_k(queries: Floats, vectors: Floats, k: int, allowed: Allowed, extra: Ext
             stop = min(start + width, count)
             rows = np.arange(start, stop) if among is None else among[start:stop]
             part = vectors[start:stop] if among is None else vectors[rows]
-            rough, gains = queries[lo:hi] @ part.T, gains_of(rows) if gains_of else np.empty((0, 0), np.float32)
+            rough = queries[lo:hi] @ part.T
+            gains = gains_of(rows) if gains_of else np.empty((0, 0), np.float32)
             if gains_of:
                 rough += gains.T
             keep_best(rough, gains, queries[lo:hi], part, rows, own_rules, heaps.rows[lo:hi], heaps.scores[lo:hi])

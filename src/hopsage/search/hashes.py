@@ -34,12 +34,14 @@ class Hashes:
     def of(cls, vectors: Floats, seed: int) -> Self:
         bits = max(4, (len(vectors) // _BUCKET).bit_length())
         planes = np.random.default_rng(seed).standard_normal((_TABLES, bits, vectors.shape[1]), np.float32)
-        offsets, postings = np.zeros((_TABLES, 2**bits + 1), np.int64), np.empty((_TABLES, 0), np.int32)
+        offsets = np.zeros((_TABLES, 2**bits + 1), np.int64)
+        postings = np.empty((_TABLES, 0), np.int32)
         centre = vectors.mean(0, dtype=np.float64).astype(np.float32)
         return cls(centre, planes, offsets, postings).changed(np.arange(len(vectors)), vectors)
 
     def changed(self, rows: Ints, vectors: Floats) -> Self:
-        (tables, bits, width), kind = self.planes.shape, np.int32 if len(vectors) < 2**31 else np.int64
+        tables, bits, width = self.planes.shape
+        kind = np.int32 if len(vectors) < 2**31 else np.int64
         keys = np.empty((tables, len(vectors)), kind)
         for table, (offsets, postings) in enumerate(zip(self.offsets, self.postings, strict=True)):
             keys[table, postings] = np.arange(2**bits).repeat(np.diff(offsets))

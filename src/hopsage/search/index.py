@@ -73,7 +73,8 @@ class Index:
             return replace(self, size=len(vectors), recent=recent, recent_codes=codes)
         if len(recent) > self.patience:
             return self.build(vectors, self.kind, self.seed)
-        settled, patience = self.settled.changed(recent, vectors), self.patience - len(recent)
+        settled = self.settled.changed(recent, vectors)
+        patience = self.patience - len(recent)
         return type(self)(self.kind, self.seed, len(vectors), patience, settled, NO_ROWS, Codes.of(vectors[:0]))
 
     def search(self, queries: Floats, vectors: Floats, k: int, allowed: Allowed) -> Bags:
@@ -84,7 +85,9 @@ class Index:
         among = None if allowed.eligible is None else allowed.eligible.rows
         if among is not None and len(among) <= _NARROW * self.size:
             return _row_by_row(queries, vectors, k, allowed, among)
-        heaps, rules, short = Heaps.empty(len(queries), max(1, min(k, self.size))), allowed.rules(), NO_ROWS
+        heaps = Heaps.empty(len(queries), max(1, min(k, self.size)))
+        rules = allowed.rules()
+        short = NO_ROWS
         if isinstance(self.settled, Codes):
             self.settled.offer(heaps, queries, vectors, rules, stale=self._stale)
         else:
@@ -106,7 +109,8 @@ class Index:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        settled, codes = _KINDS[state["kind"]].from_state(state["settled"]), Codes.from_state(state["recent_codes"])
+        settled = _KINDS[state["kind"]].from_state(state["settled"])
+        codes = Codes.from_state(state["recent_codes"])
         return replace(cls(**state), settled=settled, recent_codes=codes)
 
     @cached_property

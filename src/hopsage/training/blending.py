@@ -39,7 +39,8 @@ def teach_blend(known: Knowledge, holdout: Holdout, seed: int, k: int) -> tuple[
     related_lessons = Lessons.of(known, related_questions(known, holdout, random), random)
     fitting = meanwhile(partial(fit_scorer, related_lessons, generator(seed, "related")))
     for_you, related = _cautious_of_new(fit_scorer(lessons, random), lessons), fitting()
-    ranker, methods = Ranker(known, for_you, related, 0), ("blend", "embedding", "popular") if spare else ()
+    ranker = Ranker(known, for_you, related, 0)
+    methods = ("blend", "embedding", "popular") if spare else ()
     lists = {method: ranker.lists(judged.queries, Request(k, method)).items for method in methods}
     return for_you, related, {method: ndcg(lists[method], judged.truth, k) for method in lists}
 
@@ -52,16 +53,19 @@ def fit_scorer(lessons: Lessons, random: np.random.Generator) -> Scorer:
     count = len((lessons := lessons.covering_new()).credits)
     sample = lessons.signals[:5000][lessons.present[:5000]]
     typical, spread = sample.mean(0, np.float64).astype(np.float32), sample.std(0)
-    varies, spread = spread > 1e-3, np.maximum(spread, [signal.least_spread for signal in SIGNALS], dtype=np.float32)
+    varies = spread > 1e-3
+    spread = np.maximum(spread, [signal.least_spread for signal in SIGNALS], dtype=np.float32)
     scale = np.divide(1, spread, out=np.zeros_like(spread), where=varies)  # a constant teaches nothing
-    signals, credits = torch.from_numpy((lessons.signals - typical) * scale), torch.from_numpy(lessons.credits)
+    signals = torch.from_numpy((lessons.signals - typical) * scale)
+    credits = torch.from_numpy(lessons.credits)
     absent = torch.from_numpy(~lessons.present)
 
     starts = prior.direct * spread, *(random.normal(0, 0.12, shape) for shape in ((len(scale), _UNITS), _UNITS, _UNITS))
     direct, hidden, biases, outputs = weights = [
         torch.tensor(start, dtype=torch.float32, requires_grad=True) for start in starts
     ]
-    optimizer, steps = Adam((weight, 1) for weight in weights), min(_EPOCHS * count // _BATCH + 20, _MOST_STEPS)
+    optimizer = Adam((weight, 1) for weight in weights)
+    steps = min(_EPOCHS * count // _BATCH + 20, _MOST_STEPS)
     for step, some in enumerate(torch.from_numpy(random.integers(count, size=(steps, _BATCH)))):
         batch = signals[some].flatten(0, 1)
         scores = (batch @ direct + torch.addmm(biases, batch, hidden).relu_() @ outputs).view(_BATCH, -1)
@@ -76,7 +80,8 @@ def _cautious_of_new(scorer: Scorer, lessons: Lessons) -> Scorer:
 
     A typical right answer among them keeps its score, and so its place among the other items.
     """
-    right, direct = lessons.signals[lessons.right_and_new, EMBEDDING_IF_NEW], scorer.direct.copy()
+    right = lessons.signals[lessons.right_and_new, EMBEDDING_IF_NEW]
+    direct = scorer.direct.copy()
     if len(right):
         direct[[NEW, EMBEDDING_IF_NEW]] += _LEAN * np.array([-right.mean(), 1], np.float32)
     return replace(scorer, direct=direct)

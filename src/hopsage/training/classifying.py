@@ -63,21 +63,20 @@ class Classifying:
                 yield Batch(inputs.dropped(id_dropout, settings.token_dropout, random), inputs, blocks, answers)
 
     def loss(self, batch: Batch) -> tuple[Tensor, int]:
-        answers, several = torch.from_numpy(batch.answers).to(self._network.device), self._labels.several
+        answers = torch.from_numpy(batch.answers).to(self._network.device)
+        several = self._labels.several
         scores, unlabelled = self._network.train()(batch.inputs, batch.blocks).float().tensor_split([len(answers)])
         if several:
             known = answers >= 0
-            loss = binary_cross_entropy_with_logits(scores[known], answers[known].float(), reduction="sum") / len(
-                answers
-            )
+            total = binary_cross_entropy_with_logits(scores[known], answers[known].float(), reduction="sum")
+            loss = total / len(answers)
         else:
             loss = cross_entropy(scores, answers)
         if self._unlabelled:
             # Under dropout, any node should get a bolder form of the answer that it gets without.
             bolder = probabilities(2 * outputs_of(self._network, batch.whole, batch.blocks)[len(answers) :], several)
-            gap = (unlabelled.sigmoid() if several else unlabelled.softmax(1)) - torch.from_numpy(bolder).to(
-                scores.device
-            )
+            chances = unlabelled.sigmoid() if several else unlabelled.softmax(1)
+            gap = chances - torch.from_numpy(bolder).to(scores.device)
             loss = loss + self.view.settings.consistency * gap.square().sum(1).mean()
         return loss, len(answers)
 

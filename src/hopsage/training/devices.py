@@ -59,7 +59,8 @@ def _gpu(settings: Settings) -> Gpu | None:
     """Each process needs one of its own."""
     if settings.device == "cpu":
         return None
-    found, needed = torch.cuda.device_count() if torch.cuda.is_available() else 0, team().local_size
+    found = torch.cuda.device_count() if torch.cuda.is_available() else 0
+    needed = team().local_size
     if found < needed:
         if settings.device == "cuda":
             raise HopsageError(

@@ -84,15 +84,18 @@ class Lessons:
             count if questions.eligible is None else np.flatnonzero(questions.eligible), (len(given), _STRAYS)
         )
         barred = _among(strays, seen) | (strays[..., None] == given[:, None]).any(2)
-        given, key = np.hstack([given, np.where(barred, -1, strays)]), random.integers(2**62)
+        given = np.hstack([given, np.where(barred, -1, strays)])
+        key = random.integers(2**62)
         shape = len(given), _KEPT
         lessons = cls(
             np.empty((*shape, len(SIGNALS)), np.float32), np.empty(shape, np.bool_), np.empty(shape, np.float32)
         )
 
         def keep(part: slice, items: Ints, signals: Floats) -> None:
-            own, lines = truth.take(np.arange(part.start, part.stop)), np.arange(len(items))[:, None]
-            right, draws = _among(items, own), np.random.default_rng([key, part.start]).random(items.shape)
+            own = truth.take(np.arange(part.start, part.stop))
+            lines = np.arange(len(items))[:, None]
+            right = _among(items, own)
+            draws = np.random.default_rng([key, part.start]).random(items.shape)
             kept = lines, np.argpartition(draws - right + 2 * (items < 0), _KEPT)[:, :_KEPT]
             lessons.signals[part], lessons.present[part] = signals[kept], items[kept] >= 0
             lessons.credits[part] = right[kept] / np.sqrt(own.sizes)[:, None]

@@ -53,13 +53,15 @@ class _Unsupervised:
         }
         self._symmetric = symmetric
         self._network, self._settings, self.scope = network, view.settings, scope
-        pairs, random = Pairs.of(view.edges, relation), generator(view.settings.random_state, "validation")
+        pairs = Pairs.of(view.edges, relation)
+        random = generator(view.settings.random_state, "validation")
         if not len(pairs.linking):
             raise HopsageError("No edge joins two different nodes, so there is nothing to learn from. Check the edges.")
         hidden, asked = pairs.held_out(
             min(int(len(pairs.linking) * _VALIDATION_SHARE), _VALIDATION_PAIRS) * (not earlier), random
         )
-        self.trial, self.view = LinkTrial.of(view.adjacency, scope, pairs.links(asked), random), view.without(hidden)
+        self.trial = LinkTrial.of(view.adjacency, scope, pairs.links(asked), random)
+        self.view = view.without(hidden)
         degrees = self.view.adjacency.degrees(np.arange(len(view.inputs)))
         linked = np.bincount(np.r_[self.view.edges.source, self.view.edges.target], minlength=len(degrees)) > 0
         appeal = np.where(linked, (degrees + 1) ** 0.75, 0)  # or training would learn that held-out nodes are bad ones
@@ -75,7 +77,8 @@ class _Unsupervised:
     def trial_cosines(self, outputs: Callable[[Network, Ints], Floats]) -> Floats:
         trial = self.trial
         rows, ends = Bags.each(np.concatenate([trial.source, trial.target])).reindexed()
-        vectors, found = outputs(self._network, rows), np.empty(len(trial.source), np.float32)
+        vectors = outputs(self._network, rows)
+        found = np.empty(len(trial.source), np.float32)
         for relation in np.unique(trial.relation).tolist():
             source, target = ends.places.reshape(2, -1)[:, own := trial.relation == relation]
             found[own] = affinities(
@@ -140,7 +143,8 @@ class Linking(_Unsupervised):
             key = subkey(self._settings.random_state, epoch, turn)
             pairs = self._pairs if self._pairs.share == 1 else Pairs.of(self.view.edges, self._only, key)
             hidden = pairs.draw(min(self._hidden, len(pairs.linking)), generator(key))
-            this, (relations, *ends) = Round(self.view.hiding(hidden), self._appeals, 1, key), pairs.links(hidden)
+            this = Round(self.view.hiding(hidden), self._appeals, 1, key)
+            relations, *ends = pairs.links(hidden)
             deals = []
             for relation in np.unique(relations).tolist():
                 links = np.stack(ends, 1)[relations == relation]

@@ -76,7 +76,8 @@ def train(
     start_alike(optimizer.parameters, identity, run.step)
     schedule = run.schedule
     while not run.finished:
-        epoch, holding = 1 + run.checked_at // task.epoch_steps, run.checked_at < schedule.decay_start
+        epoch = 1 + run.checked_at // task.epoch_steps
+        holding = run.checked_at < schedule.decay_start
         pause = schedule.decay_start if holding and task.release_validation is not None else schedule.steps
         steps = min(epoch * task.epoch_steps, pause) - run.checked_at
         for batch in ahead(islice(task.batches(epoch), run.step - run.checked_at, steps)):

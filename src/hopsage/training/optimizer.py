@@ -39,7 +39,8 @@ class Adam:
         unbias = (1 - _BETAS[1] ** self._steps) ** 0.5 / (1 - _BETAS[0] ** self._steps)
         for parameter, pace, grad, moments in zip(self.parameters, self._paces, gradients, self._moments, strict=True):
             if grad is not None:
-                update, values = fused_adam if parameter.is_cpu else plain_adam, torch.atleast_2d(parameter.detach())
+                update = fused_adam if parameter.is_cpu else plain_adam
+                values = torch.atleast_2d(parameter.detach())
                 update(grad, values, moments, rate * pace * unbias, self._weight_decay)
 
     def snapshot(self) -> list[Floats]:
@@ -69,7 +70,8 @@ def plain_adam(grad: Tensor, values: Tensor, moments: Tensor, rate: float, decay
     """`adam_rows` in PyTorch, for a GPU."""
     rows, grad = (grad._indices()[0], grad._values()) if grad.is_sparse else (slice(None), grad)
     grad = torch.atleast_2d(grad).float() + decay * values[rows]
-    first, second = moments[0, rows].lerp(grad, 1 - _BETAS[0]), moments[1, rows].lerp(grad.square(), 1 - _BETAS[1])
+    first = moments[0, rows].lerp(grad, 1 - _BETAS[0])
+    second = moments[1, rows].lerp(grad.square(), 1 - _BETAS[1])
     moments[0, rows], moments[1, rows] = first, second
     values[rows] -= rate * first / (second.sqrt() + 1e-8)
 

@@ -46,7 +46,10 @@ def fit_profile(
         tastes = summed + (summed + bias).relu() @ mixer
         return cross_entropy(tastes @ torch.from_numpy(vectors[items]).T, torch.arange(_BATCH))
 
-    exams, best, best_step, kept = [draw(held) for _ in range(8)], math.log(_BATCH) - 0.002, 0, None
+    exams = [draw(held) for _ in range(8)]
+    best = math.log(_BATCH) - 0.002
+    best_step = 0
+    kept = None
     for step in range(1, _MOST_STEPS + 1):
         optimizer.step(loss(*draw(taught)), _RATE)
         if step % _CHECK_EVERY == 0:

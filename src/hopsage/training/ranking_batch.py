@@ -53,19 +53,17 @@ class Round:
     def batch(self, queries: Bags, targets: Bags, related: Bags, hard: Ints | None = None, node_type: int = 0) -> Batch:
         """`related` holds what may not count as an example's negative. `hard` is [examples, hard negatives]."""
         settings, inputs = self._view.settings, self._view.inputs
-        (picks, weights), (shared, corrections) = (
-            _padded(targets, self._width),
-            self._negatives[node_type].draw(self.random),
-        )
+        picks, weights = _padded(targets, self._width)
+        shared, corrections = self._negatives[node_type].draw(self.random)
         columns = related.reindexed(shared)[1]
         known = columns.where(columns.places < len(shared))
         if hard is not None:
-            picks, known = np.hstack([picks, hard]), _with_mistaken(known, related, hard, len(shared))
+            picks = np.hstack([picks, hard])
+            known = _with_mistaken(known, related, hard, len(shared))
 
         rows, vectors = Bags.joined([queries, Bags.each(picks.ravel()), Bags.each(shared)]).reindexed()
         blocks, terms = self._neighborhoods.blocks(rows), [(len(shared), 1.0)]
         sources = sources_of(blocks, rows)
-        assert sources is not None
         loners = sources[:0]
         if settings.content_loss and inputs.has_features:
             terms.append((max(1, len(shared) // 4), settings.content_loss))
@@ -90,6 +88,7 @@ def _padded(targets: Bags, width: int) -> tuple[Ints, Floats]:
 def _with_mistaken(known: Bags, related: Bags, hard: Ints, first_column: int) -> Bags:
     """`known`, and the columns of the hard negatives that are among an example's related nodes."""
     picks, columns = np.nonzero(hard[related.owners] == related.places[:, None])
-    owners, places = np.r_[known.owners, related.owners[picks]], np.r_[known.places, first_column + columns]
+    owners = np.r_[known.owners, related.owners[picks]]
+    places = np.r_[known.places, first_column + columns]
     by_owner = Bags.each(owners).transposed(len(hard))
     return replace(by_owner, places=places[by_owner.places])

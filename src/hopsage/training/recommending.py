@@ -90,11 +90,8 @@ class Recommending:
         self._cohorts = (len(view.adjacency) - len(view.inputs)) / len(self._cohort)
         self.epoch_steps = epoch_steps(examples * self._cohorts, view.settings)
         self._share = min(_ROUND_SHARE if self._pooled else 1, share_of_epoch(examples, view.settings))
-        self._taste = (
-            nn.Parameter((torch.eye(view.settings.hidden) if taste is None else torch.tensor(taste)).to(network.device))
-            if self._pooled
-            else None
-        )
+        first_taste = torch.eye(view.settings.hidden) if taste is None else torch.tensor(taste)
+        self._taste = nn.Parameter(first_taste.to(network.device)) if self._pooled else None
         self.optimizer = adam_for(network, view.settings, [self._taste], _TASTE_PACE)
         self.popular_figure = self._popular_figure() if len(self.holdout.users) else 0.0
 
@@ -127,7 +124,8 @@ class Recommending:
             return None
         rows, queries, truth, seen = self._trial()
         vectors = self.view.sampled_outputs(self._network, rows)
-        index, probes = Index.build(vectors, "exact"), user_vectors(queries, vectors, self.taste)
+        index = Index.build(vectors, "exact")
+        probes = user_vectors(queries, vectors, self.taste)
         return ndcg(index.search(probes, vectors, K, Allowed(seen)), truth, K)
 
     def rehearsal(self) -> Rehearsal:
@@ -154,7 +152,8 @@ class Recommending:
         Any vector finds itself, even untrained. So the answers are those that are new to a user, if there are enough.
         """
         some = np.arange(min(len(self.holdout.users), _VALIDATION_USERS))
-        truth, items = self.holdout.truth.take(some), self._histories_of(self.view, self.holdout.users[some]).items
+        truth = self.holdout.truth.take(some)
+        items = self._histories_of(self.view, self.holdout.users[some]).items
         fresh = truth.where(~truth.within(items))
         truth = fresh if np.count_nonzero(fresh.sizes) >= min(_ENOUGH_FRESH, len(some)) else truth
         asked = np.flatnonzero(truth.sizes)

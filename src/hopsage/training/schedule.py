@@ -62,5 +62,6 @@ class Schedule:
         self.best_step = step if best else self.best_step
         earlier, recent = self.figures[: -self.patience], self.figures[-self.patience :]
         if step < self.decay_start and earlier and max(recent) <= max(earlier) * _GAIN:
-            self.decay_start, self.steps = step, step + math.ceil(self.best_step * _DECAY / (1 - _DECAY))
+            self.decay_start = step
+            self.steps = step + math.ceil(self.best_step * _DECAY / (1 - _DECAY))
         return best

@@ -57,7 +57,8 @@ def together() -> Iterator[Team]:
     if ours := not distributed.is_initialized():
         on_gpus = torch.cuda.is_available() and distributed.is_nccl_available()
         distributed.init_process_group("cpu:gloo,cuda:nccl" if on_gpus else "gloo", timeout=_LONGEST_WAIT)
-    local_rank, local_size = int(os.environ["LOCAL_RANK"]), int(os.environ["LOCAL_WORLD_SIZE"])
+    local_rank = int(os.environ["LOCAL_RANK"])
+    local_size = int(os.environ["LOCAL_WORLD_SIZE"])
     threads = max(1, thread_count() // local_size)
     joined = Team(distributed.get_rank(), distributed.get_world_size(), local_rank, local_size, threads)
     token, quiet, stderr.quiet = _team.set(joined), stderr.quiet, not joined.leads

@@ -76,7 +76,8 @@ class Catalogue:
         return [rows[start:stop] for start, stop in pairwise(items.offsets.tolist())]
 
     def explain(self, user_id: Any, item_id: Any) -> pa.Table:
-        user, item = self.users.places([] if user_id is None else user_id, "skip"), self.items.places(item_id)
+        user = self.users.places([] if user_id is None else user_id, "skip")
+        item = self.items.places(item_id)
         if len(user) != 1 or len(item) != 1:
             raise HopsageError("explain takes one user id and one item id.")
         return explanation_table(self.trained, self.ranker, self.of_users(user, "blend"), int(item[0]))
@@ -106,19 +107,14 @@ class Catalogue:
 
     def of_users(self, places: Ints, method: str) -> Queries:
         queries, profile = self.known.of_users(self.users.rows_at(places)), self.ranker.profile
-        if (
-            profile is None
-            or not (asking := (places >= 0) & ((queries.items.sizes == 0) | (method == "profile"))).any()
-        ):
+        asking = (places >= 0) & ((queries.items.sizes == 0) | (method == "profile"))
+        if profile is None or not asking.any():
             return queries
-        profiles, columns = (
-            np.zeros((len(places), self.known.vectors.shape[1]), np.float32),
-            self.users.sheet.take(places[asking]),
-        )
-        described = np.any(
-            [np.asarray(columns[name].is_valid()) for name in self.trained.schema.nodes["user"].kinds], 0
-        )
-        profiles[asking] = profile(self.trained.schema.nodes["user"].transform(columns)) * described[:, None]
+        profiles = np.zeros((len(places), self.known.vectors.shape[1]), np.float32)
+        columns = self.users.sheet.take(places[asking])
+        features = self.trained.schema.nodes["user"]
+        described = np.any([np.asarray(columns[name].is_valid()) for name in features.kinds], 0)
+        profiles[asking] = profile(features.transform(columns)) * described[:, None]
         return replace(queries, profiles=profiles)
 
     def _user_vectors(self, places: Ints) -> Floats:

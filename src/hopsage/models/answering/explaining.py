@@ -33,7 +33,8 @@ def explanation_table(trained: Trained, ranker: Ranker, query: Queries, item: in
     if not len(query.items.places):
         first = ranker.lists(query, Request(1, "blend", Eligible(np.arange(len(items)) == item)))
         return rows("score", first.items.weights, name=[list(METHODS)[first.sources[0]]], item_id=items.ids_of(row))
-    why, near = Explanation.of(known, ranker.for_you, query, item), _neighbors(known, trained.settings, item)
+    why = Explanation.of(known, ranker.for_you, query, item)
+    near = _neighbors(known, trained.settings, item)
     signals = rows("signal", why.signals, name=[signal.name for signal in SIGNALS], contribution=why.contributions)
     cosines = known.vectors[why.history] @ known.vectors[item]
     return pa.concat_tables(

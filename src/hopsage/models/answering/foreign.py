@@ -47,11 +47,8 @@ def suited(graph: Graph, trained: Trained) -> Graph:
         if missing:
             notes.append(f"This graph's {name}s lack {listed(missing)}, so those features count as empty.")
     for relation in graph.relations:
-        if missing := [
-            column
-            for column in trained.schema.edges[relation.key].kinds
-            if not match_column(relation.sheet.names, column)
-        ]:
+        wanted = trained.schema.edges[relation.key].kinds
+        if missing := [column for column in wanted if not match_column(relation.sheet.names, column)]:
             notes.append(f"This graph's edges lack {listed(missing)}, so those features count as empty.")
     if trained.settings.verbose:
         say(*notes)

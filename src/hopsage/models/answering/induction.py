@@ -70,6 +70,5 @@ def _outputs(trained: Trained, network: Network, settings: Settings, graph: Grap
     sampled = neighborhoods_of(graph.edges, graph.adjacency, context, settings, graph.stride, key, once=True)
     blocks = for_inference(sampled, settings).blocks(rows)
     sources = sources_of(blocks, rows)
-    assert sources is not None
     inputs = inputs_of(schema, graph, sources, network.dtype, known)
     return outputs_of(network, placed(inputs, graph.adjacency, sources, context), blocks)

@@ -68,7 +68,9 @@ class Linker:
         """Some sources at a time, with their lists. Candidates are the nearest vectors and the nodes most reached."""
         graph = self.scene.graph
         rows = np.union1d(asked, targets := self.targets.rows(None))
-        vectors, numbers, k = self.scene.outputs(rows, vectors=True), graph.graph_numbers, min(k, max(len(targets), 1))
+        vectors = self.scene.outputs(rows, vectors=True)
+        numbers = graph.graph_numbers
+        k = min(k, max(len(targets), 1))
         by_graph = [Bags.each(numbers[own]).transposed(numbers.max() + 1) for own in (asked, targets)]
         for number in np.unique(numbers[asked]) if len(asked) else [0]:
             sources, members = (

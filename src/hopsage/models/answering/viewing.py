@@ -23,7 +23,8 @@ from hopsage.settings import Settings
 
 def shape_of(schema: GraphSchema, settings: Settings, classes: int) -> Shape:
     subjects, edges = schema.subjects.values(), schema.edges.values()
-    counts, featured = (schema.counts[name] for name in schema.subjects), [bool(one.columns) for one in subjects]
+    counts = (schema.counts[name] for name in schema.subjects)
+    featured = [bool(one.columns) for one in subjects]
     ties = TieShape(
         schema.sides, schema.sides + 2 * sum(one.width for one in edges), sum(one.vocabulary for one in edges)
     )
@@ -41,10 +42,8 @@ def shape_of(schema: GraphSchema, settings: Settings, classes: int) -> Shape:
 
 def view_of(schema: GraphSchema, graph: Graph, settings: Settings, known: Graph | None = None) -> View:
     """`known` is the graph that id vectors belong to, where that is another."""
-    inputs, context = (
-        inputs_of(schema, graph, None, dtype_for(settings.precision), known),
-        context_of(schema, graph, settings),
-    )
+    inputs = inputs_of(schema, graph, None, dtype_for(settings.precision), known)
+    context = context_of(schema, graph, settings)
     if context is not None and context.features is not None:
         context = replace(context, features=_all_edge_features(schema, graph))
     return View.of(

@@ -19,7 +19,8 @@ def check_budget(shape: Shape, settings: Settings, adjacency: Adjacency, timed: 
     met = adjacency.degrees(entries[:: 1 + len(entries) // 1000]) if len(entries) else np.zeros(1)
     examples = min(settings.batch_size, nodes if shape.classes else len(entries))
     rows, size = float(min(examples + settings.negatives * (not shape.classes), nodes)), 0.0
-    most, pick = rows * nodes if timed else nodes, _PICK + 2 * hidden * (settings.aggregator == "lstm")
+    most = rows * nodes if timed else nodes
+    pick = _PICK + 2 * hidden * (settings.aggregator == "lstm")
     for fanout in settings.fanouts:
         own = settings.sampler in ("uniform", "weighted") and not settings.replacement and not shape.deep_head
         picks = rows * (

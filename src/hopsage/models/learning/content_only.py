@@ -22,7 +22,8 @@ def from_content(graph: Graph, settings: Settings) -> Trained:
         )
         raise HopsageError(f"With no interactions, the items need a feature, and have none ({reasons}).")
     outputs = {"item": (vectors := content.sketch(settings.hidden))}
-    index, events = Index.build(vectors, settings.index, settings.random_state), Events(repeats=settings.repeats)
+    index = Index.build(vectors, settings.index, settings.random_state)
+    events = Events(repeats=settings.repeats)
     known = Knowledge.of(graph.edges, graph.adjacency, events, vectors, None, content, index)
     ranker = Ranker(known, Scorer.untrained(), Scorer.untrained(), settings.random_state)
     return Trained(settings, graph, schema, {}, [], outputs, {}, {}, report, Lineage.of(outputs), ranker)

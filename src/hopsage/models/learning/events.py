@@ -32,7 +32,8 @@ def with_events(graph: Graph, settings: Settings) -> tuple[Graph, Events]:
             raise HopsageError(f"Name the column that holds the kinds of events, with {flag('event_col')}.")
         return graph, Events(median_weight(edges), settings.repeats)
 
-    counts, given = np.bincount(edges.kind, minlength=len(names)), settings.event_weights or {}
+    counts = np.bincount(edges.kind, minlength=len(names))
+    given = settings.event_weights or {}
     weights = np.full(len(names), np.nan)
     for name, weight in given.items():
         weights[_among(names, [name], "event_weights")] = weight

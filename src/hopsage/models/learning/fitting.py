@@ -22,7 +22,7 @@ from hopsage.models.graphs.schemas import GraphSchema
 from hopsage.models.learning.budget import check_budget
 from hopsage.models.living.lineage import Lineage
 from hopsage.models.stored.trained import Trained
-from hopsage.nn.network import Network
+from hopsage.nn.network import Network, Shape
 from hopsage.nn.runtime import own_defaults, tuned
 from hopsage.ranking.methods import Ranker
 from hopsage.settings import Settings
@@ -75,30 +75,18 @@ def fit(
     started, common = time.monotonic(), recipes[0]
     tell = say if common.verbose else lambda *_: None
     graph, schema, report = prepare(replace(folded(graph), added=0), common, answers, until)
-    shape, types = (
-        shape_of(schema, common, classes),
-        [graph.nodes[name] for name in ([only] if only else schema.subjects)],
-    )
+    shape = shape_of(schema, common, classes)
+    types = [graph.nodes[name] for name in ([only] if only else schema.subjects)]
     for settings in recipes:
         check_budget(shape, settings, graph.adjacency, schema.timed)
     if warning := _blind_warning(graph, types) if schema.timed else None:
         report.append(warning)
         say(warning)
     with own_defaults(), tuned(common.threads or team().threads), Checkpoints(common) as checkpoints, gpu_errors():
-        whole = view_of(schema, graph, common)
-        fits = list[Fit[T]]()
         with reporting(common.verbose, callback) as show:
-            for settings in recipes:
-                view, network = settled(replace(whole, settings=settings), partial(Network, shape))
-                task = task_for(view, network)
-                network.blank_ids((task.view.inputs.presence == 0) | schema.timed)
-                before, identity = (
-                    sum(one.outcome.steps for one in fits),
-                    identity_for(replace(whole, settings=settings), task_for),
-                )
-                fits.append(Fit(task, network, view, train(task, network, show, before, checkpoints, identity)))
-                if fits[-1].outcome.figure is None:  # with nothing to compare them on, one recipe will do
-                    break
+            fits = _train_each(
+                recipes, view_of(schema, graph, common), shape, task_for, show, checkpoints, schema.timed
+            )
         steps, kept = sum(one.outcome.steps for one in fits), _near_the_best(fits)
         rows = np.arange(types[0].start, types[-1].end)
         best, outputs = kept[0], mean_of(one.view.outputs(one.network, rows) for one in kept)
@@ -112,13 +100,34 @@ def fit(
     report.append(f"Trained for {steps:,} steps in {time.monotonic() - started:.0f} s; {end.verdict}")
     tell(report[-1])
     say(*end.warnings)
-    networks, outputs = (
-        [_state(one, best.view.settings) for one in kept],
-        end.ranker.known.vectors if end.ranker else outputs,
-    )
+    networks = [_state(one, best.view.settings) for one in kept]
+    outputs = end.ranker.known.vectors if end.ranker else outputs
     stored = {nodes.name: outputs[nodes.start - rows[0] : nodes.end - rows[0]] for nodes in types}
     learned = asdict(shape), networks, stored, end.extras, asdict(best.outcome), [*report, *end.warnings]
     return Trained(best.view.settings, graph, schema, *learned, Lineage.of(stored), end.ranker)
+
+
+def _train_each(
+    recipes: list[Settings],
+    whole: View,
+    shape: Shape,
+    task_for: partial[T],
+    show: Callable[[Progress], None],
+    checkpoints: Checkpoints,
+    timed: bool,
+) -> list[Fit[T]]:
+    fits = list[Fit[T]]()
+    for settings in recipes:
+        on_host = replace(whole, settings=settings)
+        view, network = settled(on_host, partial(Network, shape))
+        task = task_for(view, network)
+        network.blank_ids((task.view.inputs.presence == 0) | timed)
+        before = sum(one.outcome.steps for one in fits)
+        outcome = train(task, network, show, before, checkpoints, identity_for(on_host, task_for))
+        fits.append(Fit(task, network, view, outcome))
+        if outcome.figure is None:  # with nothing to compare them on, one recipe will do
+            break
+    return fits
 
 
 def identity_for(view: View, task_for: partial[T], start: State | None = None) -> Callable[[], Identity]:

@@ -69,7 +69,8 @@ def read_answers(
     (answers := whole[nodes.start : nodes.end])[readable] = found
 
     labelled = (answers >= 0).reshape(len(nodes), -1).any(1)
-    train_rows, valid_rows = np.flatnonzero(train & labelled), np.flatnonzero(valid & labelled)
+    train_rows = np.flatnonzero(train & labelled)
+    valid_rows = np.flatnonzero(valid & labelled)
     if not len(train_rows):
         raise HopsageError("No node to train on has a label. Check the label column and the split.")
     if answers.ndim == 2 and not (answers[train_rows] == 1).any():
@@ -92,7 +93,9 @@ def read_answers(
 
 def moved_to(answers: Answers, given: Graph, graph: Graph, classes: pa.Array, several: bool) -> Answers:
     """Read from the graph `given`, as answers about the same nodes in another, numbered by a model's `classes`."""
-    labels, theirs, ours = answers.labels, given.nodes[answers.node_type], graph.nodes[answers.node_type]
+    labels = answers.labels
+    theirs = given.nodes[answers.node_type]
+    ours = graph.nodes[answers.node_type]
     numbers = Ids.of(classes)[0].find(answers.classes)
     if (numbers < 0).any() or labels.several != several:
         raise HopsageError(
@@ -100,13 +103,12 @@ def moved_to(answers: Answers, given: Graph, graph: Graph, classes: pa.Array, se
         )
     moved = np.full((len(graph.adjacency), len(classes)) if several else len(graph.adjacency), -1, labels.answers.dtype)
     before = np.r_[labels.train, labels.valid]
-    rows, trains = ours.rows_at(ours.find(theirs.ids_of(before))), np.arange(len(before)) < len(labels.train)
-    train, valid, found, rows = (
-        rows[(rows >= 0) & trains],
-        rows[(rows >= 0) & ~trains],
-        labels.answers[before[rows >= 0]],
-        rows[rows >= 0],
-    )
+    rows = ours.rows_at(ours.find(theirs.ids_of(before)))
+    trains = np.arange(len(before)) < len(labels.train)
+    train = rows[(rows >= 0) & trains]
+    valid = rows[(rows >= 0) & ~trains]
+    found = labels.answers[before[rows >= 0]]
+    rows = rows[rows >= 0]
     if not len(train):
         raise HopsageError("Every labelled node has been removed from the model.")
     moved[(rows[:, None], numbers) if several else rows] = found if several else numbers[found]

@@ -51,7 +51,9 @@ def _latest(times: Ints, share: float) -> Mask:
 
 def _of_each_class(classes: Array, share: float) -> Mask:
     """The same share of each, and never a class's only member."""
-    order, period, held = np.argsort(classes, kind="stable"), round(1 / share), np.empty(len(classes), np.bool_)
+    order = np.argsort(classes, kind="stable")
+    period = round(1 / share)
+    held = np.empty(len(classes), np.bool_)
     ranks = np.arange(len(classes)) - np.searchsorted(classes[order], classes[order])
     held[order] = ranks < (np.bincount(classes)[classes[order]] + period - 4) // period
     return held

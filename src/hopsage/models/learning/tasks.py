@@ -89,13 +89,13 @@ def learn_links(graph: Graph, recipes: list[Settings], relation: int | None, cal
     def conclude(best: Fit[Linking], *_: object) -> Conclusion:
         """Weigh the signals on the held-out links. For the figure, each half is scored by weights from the other."""
         trial, view = best.task.trial, best.task.view
-        cosine, scores, weights = best.task.trial_cosines(view.outputs), np.empty(len(trial.linked)), []
+        cosine = best.task.trial_cosines(view.outputs)
+        scores = np.empty(len(trial.linked))
+        weights = []
         for number, both in enumerate(symmetric):
             own = np.flatnonzero(trial.relation == number)
-            found, linked = (
-                signals(view.adjacency, cosine[own], trial.source[own], trial.target[own], symmetric=both),
-                trial.linked[own],
-            )
+            found = signals(view.adjacency, cosine[own], trial.source[own], trial.target[own], symmetric=both)
+            linked = trial.linked[own]
             for half in (0, 1):
                 scores[own[half::2]] = link_scores(
                     found[half::2], fit_weights(found[1 - half :: 2], linked[1 - half :: 2])

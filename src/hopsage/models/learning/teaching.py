@@ -39,7 +39,8 @@ _PROFILED = 500_000
 def learn_recommendations(graph: Graph, settings: Settings, callback: Callback) -> Trained:
     unconvolved = {"form": "linear", "fanouts": ()} if settings.form == "late" else {}
     graph, events = with_events(folded(graph), settings)
-    task_for, conclude = partial(Recommending, events=events), partial(_conclude, settings, events)
+    task_for = partial(Recommending, events=events)
+    conclude = partial(_conclude, settings, events)
     trained = fit(graph, [settings.model_copy(update=unconvolved)], task_for, conclude, callback)
     return replace(trained, settings=settings, networks=[trained.networks[0] | {"changes": unconvolved}])
 
@@ -62,7 +63,8 @@ def _conclude(
             for_you, related, judged = teach_blend(knowledge(*task.rehearsal()), task.holdout, settings.random_state, K)
             figures = judged or figures
     verdict = f"validation {task.measure}: {', '.join(f'{name} {figure:.4f}' for name, figure in figures.items())}"
-    profile, warnings = profile_of(known, graph, schema, settings), _warnings(known, figures)
+    profile = profile_of(known, graph, schema, settings)
+    warnings = _warnings(known, figures)
     if profile is None and schema.nodes["user"].columns:
         warnings.append(
             "The users' columns say nothing of what they want, so a user with no history gets popular items."
@@ -82,7 +84,8 @@ def profile_of(known: Knowledge, graph: Graph, schema: GraphSchema, settings: Se
 
 
 def _warnings(known: Knowledge, figures: dict[str, float]) -> list[str]:
-    warnings, sold = [], np.random.default_rng(0).permutation(np.flatnonzero(known.users_of))[:10_000]
+    warnings = []
+    sold = np.random.default_rng(0).permutation(np.flatnonzero(known.users_of))[:10_000]
     if (alike := np.median(cosines(known.vectors, None, sold, np.roll(sold, 1)))) > _COLLAPSED:
         warnings.append(
             f"Warning: the vectors have collapsed. Two random items typically have a cosine of {alike:.3f}, so the "
