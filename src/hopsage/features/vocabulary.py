@@ -50,7 +50,7 @@ class Vocabulary:
 
         kept = np.argsort(-frequency, kind="stable")[: min(MAX_TOKENS, int(np.sum(frequency >= MIN_ROWS)))]
         # A few repeats in a column of serial codes or URLs are accidents.
-        if len(np.unique(rows[frequency[tokens] >= MIN_ROWS])) < 0.05 * present:
+        if np.count_nonzero(np.bincount(rows[frequency[tokens] >= MIN_ROWS])) < 0.05 * present:
             raise Unusable("nearly every value different" if len(kept) else "every value different")
         return cls(hashes[kept], 1 + np.log(present / frequency[kept]))
 

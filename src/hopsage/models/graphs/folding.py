@@ -26,7 +26,7 @@ def folded(graph: Graph) -> Graph:
 
 def limited_to(graph: Graph, edges: Edges, also: Ints | None = None) -> Graph:
     """With only some of its edges, and only the nodes that those touch, or that are `also` wanted."""
-    rows = np.unique(np.concatenate([edges.source, edges.target, *([] if also is None else [also])]))
+    rows = np.flatnonzero(np.bincount(np.concatenate([edges.source, edges.target, *([] if also is None else [also])])))
     kept = {nodes.name: rows[at] - nodes.start for nodes, at in graph.by_type(rows)}
     return replace(_laid_out(replace(graph, edges=edges), kept, {}), notes=[])
 

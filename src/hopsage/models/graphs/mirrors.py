@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from hopsage.adjacency.edges import Edges
 from hopsage.arrays import Array, Mask
@@ -19,7 +20,7 @@ def mirrored(edges: Edges, columns: pa.Table | None = None) -> Mask | None:
     prints = _fingerprints(edges, columns)
     if edges.time is None:
         return down if prints[up].sum() == prints[down].sum() else None
-    down[down] = np.isin(prints[down], prints[up])
+    down[down] = np.asarray(pc.is_in(prints[down], pa.array(prints[up])))  # several times as fast as np.isin
     return down if down.any() else None
 
 

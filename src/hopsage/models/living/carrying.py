@@ -138,7 +138,7 @@ def node_table(nodes: Nodes, places: Ints, names: list[str], vectors: Sequence[s
 
 def _edge_tables(graph: Graph, first: int) -> dict[Key, EdgeTable]:
     """Of the edge rows from `first` on."""
-    rows = np.setdiff1d(np.arange(first, len(graph.edges)), graph.dead)
+    rows = np.setdiff1d(np.arange(first, len(graph.edges)), graph.dead, assume_unique=True)
     tables = {}
     for kind, relation in enumerate(graph.relations):
         edges = graph.edges.take(rows if graph.events else rows[graph.edges.kinds_at(rows) == kind])
@@ -154,11 +154,13 @@ def _edge_tables(graph: Graph, first: int) -> dict[Key, EdgeTable]:
 
 
 def _present(graph: Graph, key: Key, table: EdgeTable, same_time: bool) -> Mask:
+    """The table's rows that the graph has."""
     source, target = (
         graph.nodes[name].rows_at(graph.nodes[name].find(ids))
         for name, ids in ((key.source, table.source), (key.target, table.target))
     )
-    offsets, neighbors, rows = graph.adjacency.read(owners := np.unique(source[source >= 0]))
+    owners = np.flatnonzero(np.bincount(source[source >= 0]))
+    offsets, neighbors, rows = graph.adjacency.read(owners)
     ours = {"source": np.repeat(owners, np.diff(offsets)), "target": neighbors}
     theirs = {"source": source, "target": target, "row": np.arange(len(table))}
     if graph.edges.kind is not None:
