@@ -22,7 +22,7 @@ def by_similarity(edges: Edges, inputs: Inputs) -> Edges:
         return torch.from_numpy(np.random.default_rng(seed).standard_normal((count, _SKETCH), np.float32))
 
     numbers = inputs.table @ directions(inputs.table.shape[1], 0).to(inputs.table.dtype)
-    tokens = Gather(directions(inputs.tokens.places.max(initial=0) + 1, 1), inputs.tokens)
+    tokens = Gather(directions(int(inputs.tokens.places.max(initial=0)) + 1, 1), inputs.tokens)
     sketch = pool([Gather(numbers), tokens], torch.float32, Activation(length=1)).numpy()
     pull = np.exp(_PULL * cosines(sketch, None, edges.source, edges.target), dtype=np.float32)
     return replace(edges, weight=pull if edges.weight is None else pull * edges.weight)

@@ -135,7 +135,7 @@ def boosted_visits(
     The walks from a home stop after its `moves`, or once `stable[0]` items have `stable[1]` visits each.
     """
     most = max([moves[offsets[q] : offsets[q + 1]].sum() for q in range(lo, hi)])
-    size = slots_for(most)
+    size = slots_for(int(most))
     table = np.full(size, -1, np.int64)
     counts = np.zeros(size, np.int32)
     roots = np.zeros(size, np.float32)

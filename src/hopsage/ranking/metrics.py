@@ -8,7 +8,7 @@ from hopsage.sampling.block import Bags
 
 def ndcgs(lists: Bags, truth: Bags, k: int) -> Array:
     """For each list, of up to `k` places. Each must have at least one right answer."""
-    hits, depth = lists.within(truth), min(k, max(lists.sizes.max(), truth.sizes.max()))
+    hits, depth = lists.within(truth), min(k, max(int(lists.sizes.max()), int(truth.sizes.max())))
     discounts = 1 / np.log2(np.arange(depth) + 2)
     gains = np.bincount(lists.owners[hits], discounts[lists.ranks[hits]], len(lists))
     return np.asarray(gains / np.cumsum(discounts)[np.minimum(truth.sizes, depth) - 1])

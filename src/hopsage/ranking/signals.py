@@ -125,7 +125,7 @@ class Evidence:
     def _embeddings(self, items: Ints, mean: Floats) -> Floats:
         vectors, offsets = self.known.vectors, self.even.offsets
         tastes = [user_vectors(history, vectors, self.known.taste) for history in (self.even, self.mild, self.last)]
-        ages = np.arange(min(_RECENT, self.even.sizes.max()))
+        ages = np.arange(min(_RECENT, int(self.even.sizes.max())))
         recent = vectors[self.even.places[np.maximum(offsets[1:, None] - 1 - ages, offsets[:-1, None])]]
         found = _dots(vectors, np.hstack([np.stack([*tastes, mean, pooled(self.last, vectors)], 1), recent]), items)
         found[..., 5] = found[..., 5:].max(2)

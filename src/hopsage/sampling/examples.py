@@ -68,4 +68,4 @@ class Examples:
 
     def _picks(self, starts: Ints, stops: Ints) -> Ints:
         sizes = stops - starts
-        return self.order[np.repeat(stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())]
+        return np.asarray(self.order[np.repeat(stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())])

@@ -111,7 +111,7 @@ def _homes(vectors: Floats, centres: Floats) -> Ints:
 
 def _probes(vectors: Floats, centres: Floats, homes: Ints, random: np.random.Generator) -> int:
     """How many cells hold nearly all that exact search finds. Trial queries are sums of two items, like a user's."""
-    queries = vectors[random.integers(len(vectors), size=(2, _TRIALS))].sum(0) / 2
+    queries = vectors[random.integers(len(vectors), size=(2, _TRIALS))].sum(0) / np.float32(2)
     found = top_k(queries, vectors, _TRIAL_K, Allowed.anything(_TRIALS))
     turns = np.argsort(np.argsort(-queries @ centres.T))[found.owners, homes[found.places]]
     return max(_FEWEST_PROBES, 1 + int(np.quantile(turns, _RECALL)))

@@ -71,7 +71,7 @@ class Linker:
         vectors = self.scene.outputs(rows, vectors=True)
         numbers = graph.graph_numbers
         k = min(k, max(len(targets), 1))
-        by_graph = [Bags.each(numbers[own]).transposed(numbers.max() + 1) for own in (asked, targets)]
+        by_graph = [Bags.each(numbers[own]).transposed(int(numbers.max()) + 1) for own in (asked, targets)]
         for number in np.unique(numbers[asked]) if len(asked) else [0]:
             sources, members = (
                 own[bags.take(np.array([number])).places] for own, bags in zip((asked, targets), by_graph, strict=True)

@@ -17,7 +17,7 @@ def laid_out(vectors: Floats) -> Floats:
     np.fill_diagonal(cosines, -np.inf)
     near = np.argsort(-cosines, axis=1)[:, : min(_NEAR, count - 1)].copy()
     weights = 1 / (3 + np.arange(near.shape[1], dtype=np.float32))
-    affinities = np.tile(weights / (2 * count * weights.sum()), (count, 1))
+    affinities = np.tile(weights / (2 * count * weights.sum()), (count, 1)).astype(np.float32)
 
     points = np.random.default_rng(0).standard_normal((2, count), np.float32) * 1e-3
     gradient, velocity, rate = np.empty_like(points), np.zeros_like(points), count / 8
