@@ -20,7 +20,8 @@ from hopsage.sampling.block import Bags
 
 # The matrix library compiles a routine for each new shape, which takes milliseconds. Padding leaves it few shapes.
 _PADDING = 128
-_WORTH_A_THREAD = 20_000
+_LEAST_PRODUCTS, _LEAST_SUMS, _LEAST_PICKS = 1 << 25, 1 << 22, 20_000
+"""Less work than this takes no longer than handing it to another thread."""
 
 _WayBack = Callable[[], tuple[Ints | None, Bags]]
 """Gives the rows of a table that a sparse gradient holds, and for each row of the gradient, the bags that read it."""
@@ -99,7 +100,7 @@ class _Dense(torch.autograd.Function):
             torch.mm(inputs, across, out=out[lo:hi])
             finish.forward(lo, hi)
 
-        in_tiles(tile, padded, _tile_rows(padded))
+        in_tiles(tile, padded, _tile_rows(padded, weight))
         ctx.saved = gathers, ways_back, weight, columns, joined, finish
         return out[:rows]
 
@@ -107,7 +108,7 @@ class _Dense(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         gathers, ways_back, weight, columns, joined, finish = ctx.saved
         padded = len(joined)
-        size = _tile_rows(len(joined))
+        size = _tile_rows(len(joined), weight)
         dtype = weight.dtype
         incoming = as_array(grad.contiguous())
         tiles = -(-padded // size)
@@ -135,9 +136,10 @@ class _Dense(torch.autograd.Function):
         return None, weight_grad, torch.from_numpy(bias_grads.sum(0)), *table_grads
 
 
-def _tile_rows(rows: int) -> int:
+def _tile_rows(rows: int, weight: Tensor) -> int:
     """Large tiles spread the cost of each call. Small ones, an even number of them, keep every thread busy."""
     most = 2048 if rows >= 32768 else 1024 if rows >= 8192 else 512 if rows >= 1024 else 256
+    most = max(most, min(_padded(_LEAST_PRODUCTS // max(weight.numel(), 1)), 2048))
     return _padded(math.ceil(rows / (2 * math.ceil(rows / (2 * most))))) if rows > most else most
 
 
@@ -155,7 +157,8 @@ def _sum(parts: Sequence[tuple[Tensor, Bags]], out: Tensor, finish: _Finish | No
         if finish is not None:
             finish.forward(lo, hi)
 
-    spread(tile, len(out))
+    small = out.shape[1] * (len(out) + sum(len(bags.places) for _, bags in parts)) < _LEAST_SUMS
+    spread(tile, len(out), tile=max(len(out), 1) if small else min(1024, 1 + len(out) // 16))
     return out
 
 
@@ -164,7 +167,7 @@ def _ways_back(gathers: Sequence[Gather]) -> list[_WayBack | None]:
 
     def way_back(gather: Gather) -> _WayBack:
         work = partial(_transposed, gather)
-        return meanwhile(work) if gather.bags and len(gather.bags.places) > _WORTH_A_THREAD else work
+        return meanwhile(work) if gather.bags and len(gather.bags.places) > _LEAST_PICKS else work
 
     return [way_back(gather) if gather.table.requires_grad and torch.is_grad_enabled() else None for gather in gathers]
 

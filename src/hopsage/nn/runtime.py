@@ -98,7 +98,7 @@ def empty(rows: int, width: int, dtype: torch.dtype) -> Tensor:
 
 def as_array(tensor: Tensor) -> Array:
     """The tensor's own memory, as kernels read it."""
-    tensor = tensor.detach()
+    tensor = tensor.detach() if tensor.requires_grad else tensor
     return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
 
 
