@@ -6,6 +6,7 @@ from torch.nn.functional import normalize
 from hopsage import Graph, HopsageError
 from hopsage.nn.aggregators import AGGREGATORS
 from hopsage.parts import Convolution, Draws, Neighborhoods
+from hopsage.sampling.block import Bags, Block
 
 NODES, WIDTH = 30, 6
 
@@ -74,3 +75,10 @@ def test_the_lstms_order_is_random_in_training_and_fixed_after(block):
 def test_an_input_of_the_wrong_shape_is_refused(block):
     with pytest.raises(HopsageError, match=r"\(30, 6\), not \(29, 6\)"):
         Convolution(WIDTH, 8)(torch.zeros(NODES - 1, WIDTH), block)
+
+
+@pytest.mark.parametrize("name", sorted(AGGREGATORS))
+def test_a_block_with_no_neighbours_at_all_trains(name):
+    rows, h = np.arange(3), torch.randn(3, WIDTH, requires_grad=True)
+    out = Convolution(WIDTH, 8, name, relu=False)(h, Block(rows, Bags.each(rows), Bags.nothing(3), 0 * rows, 3))
+    assert torch.autograd.grad(out[:, 0].sum(), h)[0].abs().sum(1).all()

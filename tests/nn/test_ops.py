@@ -143,3 +143,11 @@ def test_the_fused_total_of_rivals_is_the_sum_of_their_powers(count, hard, seed)
     known = random.integers(count, size=50), random.integers(35, size=50)
     rivals, leaves = Rivals(queries, shared, torch.randn(30), own, known), [queries, shared, own][: 2 + (hard > 0)]
     assert_same_values_and_gradients(rivals.exp_totals(), rivals.scores().exp().sum(1), leaves)
+
+
+@given(sizes, st.integers(1, 70), st.sampled_from([1, 30]))
+def test_a_fused_lstm_step_is_the_plain_one(count, width, spread):
+    torch.manual_seed(count)
+    leaves = [(spread * torch.randn(count, columns)).requires_grad_() for columns in (4 * width, width)]
+    fused, plain = (torch.cat(step(*leaves), 1) for step in (ops.lstm_step, ops.plain_lstm_step))
+    assert_same_values_and_gradients(fused, plain, leaves, tolerance=2e-5)

@@ -7,7 +7,7 @@ import numpy as np
 
 from hopsage import spill
 from hopsage.adjacency.edges import Edges, row_type
-from hopsage.arrays import Array, Ints, State
+from hopsage.arrays import Array, Ints, State, distinct
 from hopsage.errors import HopsageError
 from hopsage.growth import appended
 from hopsage.kernels.links import (
@@ -90,7 +90,7 @@ class Adjacency:
         added = added[part.oldest_first()]
         owners, neighbors, new = self._entries(edges, added)
         left = self._entries(edges, removed)[0]
-        rows, order = np.union1d(owners, left), np.argsort(owners, kind="stable")
+        rows, order = distinct(owners, left), np.argsort(owners, kind="stable")
         joining = Lists(
             np.r_[0, np.searchsorted(owners[order], rows, "right")], neighbors[order], new[order], np.empty(0)
         )

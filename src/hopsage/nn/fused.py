@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from hopsage.arrays import Array, Floats, Ints
 from hopsage.kernels.activations import activate, activate_backward
 from hopsage.kernels.bags import sum_bags
 from hopsage.kernels.threads import meanwhile, spread
-from hopsage.nn.gather import NOTHING, Activation, Gather
+from hopsage.nn.gather import NOTHING, Activation, Gather, Weights
 from hopsage.nn.runtime import as_array, empty, in_tiles
 from hopsage.sampling.block import Bags
 
@@ -34,7 +34,7 @@ def pool(gathers: Sequence[Gather], dtype: torch.dtype, activation: Activation) 
     return out
 
 
-def dense(gathers: Sequence[Gather], linear: nn.Linear, dtype: torch.dtype, activation: Activation) -> Tensor:
+def dense(gathers: Sequence[Gather], linear: Weights, dtype: torch.dtype, activation: Activation) -> Tensor:
     options = gathers, _ways_back(gathers), dtype, activation, torch.is_grad_enabled()
     tables = (gather.table for gather in gathers)
     out: Tensor = _Dense.apply(options, linear.weight, linear.bias, *tables)  # type: ignore[no-untyped-call]

@@ -1,9 +1,10 @@
 """What an operation reads, and what it does to its result."""
 
 from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, nn
 
 from hopsage.sampling.block import Bags
 
@@ -28,6 +29,14 @@ class Gather:
     def then(self, bags: Bags) -> "Gather":
         """Bags of this gather's results. It must be a plain row lookup."""
         return Gather(self.table, bags if self.bags is None else bags.looked_up(self.bags.places))
+
+
+class Affine(NamedTuple):
+    weight: Tensor
+    bias: Tensor
+
+
+Weights: TypeAlias = nn.Linear | Affine
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The four operations that every layer is made of, each in its plain PyTorch form, which a GPU runs.
+"""The operations that every layer is made of, each in its plain PyTorch form, which a GPU runs.
 
 On the CPU they hand over to `fused`, which computes the same numbers several times faster.
 """
@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from functools import reduce
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from hopsage.arrays import Ints
-from hopsage.nn import fused, fused_gates, fused_max
-from hopsage.nn.gather import NOTHING, Activation, Gather
+from hopsage.nn import fused, fused_gates, fused_lstm, fused_max
+from hopsage.nn.gather import NOTHING, Activation, Gather, Weights
 from hopsage.sampling.tensors import on
 
 
@@ -21,7 +21,7 @@ def pool(gathers: Sequence[Gather], dtype: torch.dtype, activation: Activation =
     return (fused.pool if gathers[0].table.is_cpu else plain_pool)(gathers, dtype, activation)
 
 
-def dense(gathers: Sequence[Gather], linear: nn.Linear, dtype: torch.dtype, activation: Activation = NOTHING) -> Tensor:
+def dense(gathers: Sequence[Gather], linear: Weights, dtype: torch.dtype, activation: Activation = NOTHING) -> Tensor:
     """Some gathers side by side, through `linear`: [bags, out features]."""
     return (fused.dense if linear.weight.is_cpu else plain_dense)(gathers, linear, dtype, activation)
 
@@ -36,11 +36,16 @@ def gated(gather: Gather, sides: Ints, gates: Tensor) -> Tensor:
     return (fused_gates.gated if gather.table.is_cpu else plain_gated)(gather, sides, gates)
 
 
+def lstm_step(gates: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+    """From [rows, 4 x width] and a float32 [rows, width], an LSTM's output and its new memory."""
+    return (fused_lstm.lstm_step if gates.is_cpu else plain_lstm_step)(gates, memory)
+
+
 def plain_pool(gathers: Sequence[Gather], dtype: torch.dtype, activation: Activation) -> Tensor:
     return _activated(reduce(torch.add, (_bag_sums(gather).to(dtype) for gather in gathers)), activation)
 
 
-def plain_dense(gathers: Sequence[Gather], linear: nn.Linear, dtype: torch.dtype, activation: Activation) -> Tensor:
+def plain_dense(gathers: Sequence[Gather], linear: Weights, dtype: torch.dtype, activation: Activation) -> Tensor:
     joined = torch.cat([_bag_sums(gather).to(dtype) for gather in gathers], dim=1)
     return _activated(functional.linear(joined, linear.weight.to(dtype), linear.bias.to(dtype)), activation)
 
@@ -52,6 +57,12 @@ def plain_maximum(gather: Gather) -> Tensor:
 def plain_gated(gather: Gather, sides: Ints, gates: Tensor) -> Tensor:
     parts = [_bag_sums(Gather(gather.table, gather.picks.where(sides == side))) for side in range(len(gates))]
     return (torch.stack(parts) * gates[:, None]).sum(0).to(gather.table.dtype)
+
+
+def plain_lstm_step(gates: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
+    enter, keep, news, show = gates.float().chunk(4, dim=1)
+    memory = keep.sigmoid() * memory + enter.sigmoid() * news.tanh()
+    return (show.sigmoid() * memory.tanh()).to(gates.dtype), memory
 
 
 def _activated(out: Tensor, activation: Activation) -> Tensor:

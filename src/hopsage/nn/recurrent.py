@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hopsage.nn.gather import Gather
-from hopsage.nn.ops import pool
-from hopsage.nn.tiled import map_over_tiles
+from hopsage.arrays import Array
+from hopsage.nn.gather import Affine, Gather
+from hopsage.nn.ops import dense, lstm_step, pool
 from hopsage.sampling.block import Bags, Block
 
 _ORDERS = 4
@@ -17,7 +17,8 @@ class Recurrent(nn.Module):
 
     def __init__(self, inputs: int, width: int, dtype: torch.dtype) -> None:
         super().__init__()
-        self.lstm, self.width, self.dtype = nn.LSTM(inputs, width, batch_first=True), width, dtype
+        self.lstm = nn.LSTM(inputs, width)  # for its weights alone: it would pad every row to the longest
+        self.width, self.dtype = width, dtype
         self.random = np.random.default_rng(int(torch.randint(2**62, ())))
 
     def forward(self, messages: Gather, block: Block) -> Gather:
@@ -31,20 +32,20 @@ class Recurrent(nn.Module):
         states = [Gather(self._last_state(messages, block.neighbors, draws), share) for draws in shuffles]
         return Gather(pool(states, self.dtype))
 
-    def _last_state(self, messages: Gather, neighbors: Bags, draws: np.ndarray) -> Tensor:
-        sizes, steps = neighbors.sizes, draws.shape[-1]
-        present = np.arange(steps) < sizes[:, None]
-        picks = (neighbors.offsets[:-1, None] + np.argsort(np.where(present, draws, 2), axis=1))[present]
-        padded = Bags.sized(present.ravel(), neighbors.places[picks], np.ones(len(picks), np.float32))
-        sequences = pool([messages.then(padded)], self.dtype).view(len(sizes), steps, -1)
-        lengths = torch.from_numpy(sizes).to(sequences.device)
+    def _last_state(self, messages: Gather, neighbors: Bags, draws: Array) -> Tensor:
+        """Rows go longest first, so those that have a neighbour left at any step are the first ones."""
+        sizes, lstm = neighbors.sizes, dict(self.lstm.named_parameters())
+        present, order = np.arange(draws.shape[-1]) < sizes[:, None], np.argsort(-sizes, kind="stable")
+        picks = neighbors.offsets[:-1, None] + np.argsort(np.where(present, draws, 2), axis=1)
+        by_step = pool([messages.then(Bags.each(neighbors.places[picks[order].T[present[order].T]]))], self.dtype)
+        weight = torch.cat([lstm["weight_ih_l0"], lstm["weight_hh_l0"]], 1)
+        weights = Affine(weight, lstm["bias_ih_l0"] + lstm["bias_hh_l0"])
 
-        def tile(lo: int, hi: int, inputs: Tensor, *weights: Tensor) -> Tensor:
-            start = [inputs.new_zeros(1, hi - lo, self.width)] * 2
-            states = torch.lstm(inputs, start, list(weights), True, 1, 0.0, torch.is_grad_enabled(), False, True)[0]
-            last = torch.arange(hi - lo, device=inputs.device), (lengths[lo:hi] - 1).clamp(min=0)
-            return states[last] * (lengths[lo:hi, None] > 0)
-
-        return map_over_tiles(
-            tile, self.width, [sequences], [weight.to(self.dtype) for weight in self.lstm.parameters()]
-        )
+        memory = weight.new_zeros(len(sizes), self.width)
+        out, finished = memory.to(self.dtype), list[Tensor]()
+        for inputs in by_step.split(present.sum(0).tolist()):
+            if len(inputs) < len(out):
+                out, done = out.split([len(inputs), len(out) - len(inputs)])
+                memory, finished = memory[: len(inputs)], [done, *finished]
+            out, memory = lstm_step(dense([Gather(inputs), Gather(out)], weights, self.dtype), memory)
+        return pool([Gather(torch.cat([out, *finished]), Bags.each(np.argsort(order)))], self.dtype)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -123,12 +124,8 @@ class Content:
 
     def sketch(self, width: int) -> Floats:
         """Vectors of length 1 whose cosines are close to the true ones: a fixed random projection."""
-        random = np.random.default_rng(0)
-        tall = random.standard_normal((max(self.dense.shape[1], width), width), np.float32)
-        turn = np.linalg.qr(tall)[0][: self.dense.shape[1]] * np.float32(len(tall) ** 0.5)
-        vectors = self.dense @ turn + pooled(
-            self.tokens_of(np.arange(len(self.dense))), random.standard_normal((self.vocabulary, width), np.float32)
-        )
+        turn, directions = _projection(self.dense.shape[1], self.vocabulary, width)
+        vectors = self.dense @ turn + pooled(self.tokens_of(np.arange(len(self.dense))), directions)
         vectors[~vectors.any(1), 0] = 1
         return unit(vectors)
 
@@ -139,3 +136,11 @@ class Content:
     @classmethod
     def from_state(cls, state: State) -> Self:
         return cls(state["dense"], Bags(**state["tokens"]), state["vocabulary"])
+
+
+@lru_cache(1)
+def _projection(numbers: int, vocabulary: int, width: int) -> tuple[Floats, Floats]:
+    random = np.random.default_rng(0)
+    tall = random.standard_normal((max(numbers, width), width), np.float32)
+    turn = np.linalg.qr(tall)[0][:numbers] * np.float32(len(tall) ** 0.5)
+    return turn, random.standard_normal((vocabulary, width), np.float32)

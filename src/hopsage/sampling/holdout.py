@@ -7,7 +7,7 @@ import numpy as np
 
 from hopsage.adjacency.edges import Edges
 from hopsage.adjacency.lists import Adjacency
-from hopsage.arrays import Ints, Mask
+from hopsage.arrays import Ints, Mask, distinct
 from hopsage.sampling.block import Bags
 from hopsage.sampling.events import Events
 from hopsage.sampling.examples import Examples
@@ -51,7 +51,7 @@ class Holdout:
         asked = np.flatnonzero(truth.sizes)
 
         new = _some_items(merged.items, items, random) & with_new
-        hidden = np.union1d(last.target_edges(), adjacency.read(np.flatnonzero(new))[2])
+        hidden = distinct(last.target_edges(), adjacency.read(np.flatnonzero(new))[2])
         wanted, previous = merged.only(merged.wanted), last.around(1, 0).places[asked]
         users, new_items = everyone[last.users[asked]], wanted.where(new[wanted.places])
         return cls(users, previous, truth.take(asked), hidden, new, everyone, new_items)

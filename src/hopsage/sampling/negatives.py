@@ -6,7 +6,7 @@ import numpy as np
 
 from hopsage import spill
 from hopsage.adjacency.lists import Adjacency
-from hopsage.arrays import Array, Floats, Ints
+from hopsage.arrays import Array, Floats, Ints, distinct
 from hopsage.sampling.keys import generator
 from hopsage.sampling.samplers import Walks
 
@@ -54,7 +54,7 @@ class HardNegatives:
     def draw(self, queries: Ints, count: int, random: np.random.Generator) -> Ints:
         """[queries, count]. A query whose walks reach too few items gets random ones."""
         first, last = self.window
-        new = np.unique(queries[~self._ranked[queries]])
+        new = distinct(queries[~self._ranked[queries]])
         for rows in np.array_split(new, 1 + len(new) // 1024):
             near, visits = self._walks.visits(self._adjacency, rows, last, self._key)
             reached = np.count_nonzero(visits, axis=1)[:, None]

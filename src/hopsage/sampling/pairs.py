@@ -8,7 +8,7 @@ import numpy as np
 from hopsage import spill
 from hopsage.adjacency.edges import Edges
 from hopsage.adjacency.lists import Adjacency
-from hopsage.arrays import Array, Ints, Mask
+from hopsage.arrays import Array, Ints, Mask, distinct_lines
 from hopsage.sampling.block import Bags
 from hopsage.sampling.samplers import Draws
 
@@ -72,7 +72,7 @@ class Pairs:
         """The distinct links that the wanted ones of some edge rows stand for: relations, sources and targets."""
         rows = self._wanted_of(edge_rows)
         links = np.stack([self.edges.kinds_at(rows), self.edges.source[rows], self.edges.target[rows]], 1)
-        kind, source, target = np.unique(links, axis=0).T.astype(np.int64, order="C")
+        kind, source, target = distinct_lines(links).T.astype(np.int64, order="C")
         return kind, source, target
 
     def _wanted_of(self, edge_rows: Ints) -> Ints:

@@ -6,7 +6,7 @@ from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
-from hopsage.arrays import Floats, Ints, State
+from hopsage.arrays import Floats, Ints, State, distinct
 from hopsage.errors import HopsageError
 from hopsage.growth import outgrows
 from hopsage.kernels.top import keep_rows
@@ -62,7 +62,7 @@ class Index:
 
     def changed(self, rows: Ints, vectors: Floats) -> Self:
         """With `rows`, which are new or have new vectors, and any others that `vectors` has gained."""
-        vectors, rows = self._checked(vectors), np.union1d(rows, np.arange(self.size, len(vectors))).astype(np.int64)
+        vectors, rows = self._checked(vectors), distinct(rows, np.arange(self.size, len(vectors))).astype(np.int64)
         if len(rows) and not 0 <= rows[0] <= rows[-1] < len(vectors):
             raise ValueError("a changed row has no vector")
         again = np.flatnonzero(np.isin(self.recent, rows, kind="sort"))

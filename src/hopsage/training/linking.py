@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hopsage.arrays import Floats, Ints
+from hopsage.arrays import Floats, Ints, distinct_lines
 from hopsage.errors import HopsageError
 from hopsage.inference.view import View
 from hopsage.nn.network import Network
@@ -148,7 +148,7 @@ class Linking(_Unsupervised):
             deals = []
             for relation in np.unique(relations).tolist():
                 links = np.stack(ends, 1)[relations == relation]
-                links = np.unique(np.r_[links, links[:, ::-1]], axis=0) if relation in self._symmetric else links
+                links = distinct_lines(np.r_[links, links[:, ::-1]]) if relation in self._symmetric else links
                 deals += [(relation, links[chosen]) for chosen in this.deal(len(links))]
             for relation, links in (deals[at] for at in this.random.permutation(len(deals))):
                 yield replace(self._batch(this, links[:, 0].copy(), links[:, 1].copy(), key), relation=relation)

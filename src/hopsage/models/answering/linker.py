@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from hopsage.arrays import Array, Floats, Ints
+from hopsage.arrays import Array, Floats, Ints, distinct
 from hopsage.errors import HopsageError
 from hopsage.models.answering.results import batches
 from hopsage.models.answering.scenes import Scene
@@ -67,7 +67,7 @@ class Linker:
     def proposals(self, asked: Ints, k: int, held: bool = False) -> Iterator[tuple[Ints, Bags]]:
         """Some sources at a time, with their lists. Candidates are the nearest vectors and the nodes most reached."""
         graph = self.scene.graph
-        rows = np.union1d(asked, targets := self.targets.rows(None))
+        rows = distinct(asked, targets := self.targets.rows(None))
         vectors = self.scene.outputs(rows, vectors=True)
         numbers = graph.graph_numbers
         k = min(k, max(len(targets), 1))

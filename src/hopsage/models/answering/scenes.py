@@ -24,6 +24,8 @@ class Scene:
             from hopsage.models.answering.induction import outputs_on  # brings PyTorch, which stored outputs do without
 
             return outputs_on(trained, self.graph, rows, vectors=vectors, foreign=self.foreign)
+        if len(found) == 1:
+            return stored[found[0][0].name].take(rows - found[0][0].start, axis=0)
         outputs = np.empty((len(rows), next(iter(stored.values())).shape[1]), np.float32)
         for nodes, at in found:
             outputs[at] = stored[nodes.name][rows[at] - nodes.start]

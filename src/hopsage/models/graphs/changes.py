@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from hopsage.adjacency.edges import Edges
-from hopsage.arrays import Ints
+from hopsage.arrays import Ints, among, distinct
 from hopsage.growth import appended
 from hopsage.models.graphs.folding import latest_of, with_room
 from hopsage.models.graphs.graph import Graph
@@ -37,7 +37,7 @@ class Change:
         """The places of a type that need new outputs."""
         nodes = self.graph.nodes[name]
         linked = self.linked[(nodes.start <= self.linked) & (self.linked < nodes.end)] - nodes.start
-        return np.union1d(linked, self.moved.get(name, _NONE))
+        return distinct(linked, self.moved.get(name, _NONE))
 
 
 def extended(graph: Graph, tables: Tables, schema: GraphSchema, settings: Settings, events: Events | None) -> Change:
@@ -66,7 +66,7 @@ def extended(graph: Graph, tables: Tables, schema: GraphSchema, settings: Settin
     for name, own in nodes.items():
         if own.ids.values.type != graph.nodes[name].ids.values.type and len(graph.nodes[name]):
             notes.append(f"  some new {name} ids are not whole numbers, so all of them are text from now on")
-        moved[name] = np.union1d(moved[name], np.arange(len(graph.nodes[name]), len(own)))
+        moved[name] = distinct(moved[name], np.arange(len(graph.nodes[name]), len(own)))
 
     # Only now is the size of each type known, and with it the graph's row for each place.
     before = with_room(graph, {name: len(own) for name, own in nodes.items()})
@@ -88,8 +88,8 @@ def reduced(graph: Graph, gone: dict[str, Ints]) -> Change:
     edges = before.edges
     dead = before.adjacency.read(rows)[2]
     if before.adjacency.directed:  # no list holds the edges that lead to a node
-        dead = np.r_[dead, np.setdiff1d(np.flatnonzero(np.isin(edges.target, rows)), before.dead)]
-    dead = np.unique(dead)
+        dead = np.r_[dead, (incoming := np.flatnonzero(np.isin(edges.target, rows)))[~among(incoming, before.dead)]]
+    dead = distinct(dead)
     nodes = {name: before.nodes[name].without(places) for name, places in gone.items()}
     adjacency = before.adjacency.changed(edges, _NONE, dead)
     graph = replace(before, nodes=before.nodes | nodes, adjacency=adjacency, dead=appended(before.dead, dead))
@@ -98,4 +98,4 @@ def reduced(graph: Graph, gone: dict[str, Ints]) -> Change:
 
 
 def _ends(edges: Edges, rows: Ints) -> Ints:
-    return np.union1d(edges.source[rows], edges.target[rows])
+    return distinct(edges.source[rows], edges.target[rows])

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from hopsage.adjacency.edges import Edges
-from hopsage.arrays import Ints
+from hopsage.arrays import Ints, distinct
 from hopsage.errors import HopsageError
 from hopsage.features.merging import merged
 from hopsage.features.schema import FeatureSchema
@@ -94,6 +94,6 @@ def describe_new_edges(graph: Graph, key: Key, table: EdgeTable, schema: Feature
 
 def _damped(graph: Graph, edges: Edges, events: Events) -> Edges:
     """What a row adds depends on the earlier rows of its pair."""
-    _, _, rows = graph.adjacency.read(np.unique(edges.source))
+    _, _, rows = graph.adjacency.read(distinct(edges.source))
     earlier = replace(graph.edges.take(np.sort(rows)), strength=None)
     return events.damped(Edges.joined([earlier, edges])).take(np.arange(len(earlier), len(earlier) + len(edges)))

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from hopsage import spill
-from hopsage.arrays import Ints
+from hopsage.arrays import Ints, distinct
 from hopsage.features.merging import joined
 from hopsage.growth import outgrows
 from hopsage.tables.pieces import pieces
@@ -81,7 +81,7 @@ class Sheet:
         if not self._large or not inside.any():
             return (self.settled if inside.any() else self.settled[:0]).take(pa.array(rows, mask=~inside))
         # Arrow's `take` would first copy all chunks into one.
-        (batches, starts), wanted = self._batches, np.unique(rows[inside])
+        (batches, starts), wanted = self._batches, distinct(rows[inside])
         bounds = np.searchsorted(wanted, starts)
         parts = [
             batches[at].take(wanted[bounds[at] : bounds[at + 1]] - starts[at]) for at in np.flatnonzero(np.diff(bounds))

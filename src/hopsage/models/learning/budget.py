@@ -20,7 +20,7 @@ def check_budget(shape: Shape, settings: Settings, adjacency: Adjacency, timed: 
     examples = min(settings.batch_size, nodes if shape.classes else len(entries))
     rows, size = float(min(examples + settings.negatives * (not shape.classes), nodes)), 0.0
     most = rows * nodes if timed else nodes
-    pick = _PICK + 2 * hidden * (settings.aggregator == "lstm")
+    pick = _PICK + 12 * hidden * (settings.aggregator == "lstm")
     for fanout in settings.fanouts:
         own = settings.sampler in ("uniform", "weighted") and not settings.replacement and not shape.deep_head
         picks = rows * (

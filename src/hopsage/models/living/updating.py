@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hopsage.arrays import Floats, Ints
+from hopsage.arrays import Floats, Ints, distinct
 from hopsage.growth import appended, roomy, written
 from hopsage.models.graphs.changes import Change, extended, reduced
 from hopsage.models.graphs.folding import with_room
@@ -31,7 +31,7 @@ def overlay(trained: Trained, tables: Tables) -> Change:
 
 def removed(trained: Trained, gone: dict[str, Ints]) -> tuple[Trained, list[str]]:
     trained = _ready(trained)
-    gone = {name: np.unique(places) for name, places in gone.items()}
+    gone = {name: distinct(places) for name, places in gone.items()}
     if trained.ranker and "user" in gone:
         forgotten = appended(trained.lineage.forgotten, digests(trained.graph.nodes["user"].ids.take(gone["user"])))
         trained = replace(trained, lineage=replace(trained.lineage, forgotten=forgotten))

@@ -4,9 +4,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-import numpy as np
-
-from hopsage.arrays import Floats, State
+from hopsage.arrays import Floats, State, distinct
 from hopsage.models.graphs.folding import folded
 from hopsage.models.graphs.graph import Graph
 from hopsage.models.graphs.schemas import GraphSchema
@@ -55,7 +53,7 @@ class Trained:
     def state(self, version: int) -> State:
         tidy = self.folded()
         lineage = tidy.lineage.saved_as(version)
-        lineage = replace(lineage, edited={name: np.unique(places) for name, places in lineage.edited.items()})
+        lineage = replace(lineage, edited={name: distinct(places) for name, places in lineage.edited.items()})
         parts: State = {"settings": self.settings, "graph": tidy.graph, "schema": self.schema, "ranker": self.ranker}
         plain = {name: value for name, value in vars(self).items() if name != "built"}
         return plain | {name: part and part.state() for name, part in parts.items()} | {"lineage": vars(lineage)}
