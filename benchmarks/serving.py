@@ -39,7 +39,8 @@ def started(*arguments, python=sys.executable):
     environment = os.environ | {"HOPSAGE_TOKEN": TOKEN}
     with subprocess.Popen([python, *arguments], stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:
-            if not (found := re.search(r"127\.0\.0\.1:(\d+)", line := process.stderr.readline())):
+            line = next((line for line in process.stderr if not line.startswith("Compiling")), "")
+            if not (found := re.search(r"127\.0\.0\.1:(\d+)", line)):
                 raise RuntimeError(f"The server did not start: {line}{process.stderr.read()}")
             yield process, int(found[1])
         finally:

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from rich.console import Console
 
@@ -23,6 +24,27 @@ def printable(text: str) -> str:
 def say(*lines: str) -> None:
     for line in lines:
         stderr.print(printable(line), soft_wrap=True)
+
+
+@dataclass
+class Notice:
+    """News of the whole process, from code too deep to know whether the user asked for quiet."""
+
+    text: str
+    model_is_verbose: bool = False
+    """The one that was last made or loaded."""
+    command_is_verbose: bool | None = None
+    """On the command line, this decides."""
+    said: bool = False
+
+    def say_once(self) -> None:
+        wanted = self.model_is_verbose if self.command_is_verbose is None else self.command_is_verbose
+        if wanted and not self.said:
+            self.said = True
+            say(self.text)
+
+
+compiling = Notice("Compiling kernels for this machine. Each is compiled once per install, so later runs start sooner.")
 
 
 def print_lines(*lines: str) -> None:

@@ -105,19 +105,22 @@ def test_a_missing_model_says_how_to_make_one(run, tmp_path, command):
     run(command, tmp_path / "absent").assert_refused("absent", "hopsage train")
 
 
+def messages_of(child):
+    return [line for line in child.stderr if not line.startswith("Compiling")]
+
+
 def test_a_reader_that_stops_early_causes_no_noise(start, saved):
     with start("recommend", saved, "-k", 50) as child:
         assert child.stdout.readline() == "user_id,item_id,score,rank,source\n"
         child.stdout.close()
-        assert child.stderr.read() == ""
+        assert messages_of(child) == []
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
 def test_a_full_disk_behind_a_redirect_is_a_short_message(start, saved):
     with Path("/dev/full").open("w") as full, start("recommend", saved, "--user", "u1", stdout=full) as child:
-        message = child.stderr.read()
+        (message,) = messages_of(child)
         assert "No space left" in message
-        assert len(message.splitlines()) == 1
         assert child.wait() == 2
 
 

@@ -1,23 +1,7 @@
 import re
 
-import pytest
-
 import hopsage
 from hopsage.cli.shop import generate_shop
-
-
-@pytest.mark.parametrize(
-    ("arguments", "word"),
-    [("--help", "recommend"), ("train recommender --help", "fanouts"), ("info MODEL", "hidden = 16")],
-)
-def test_help_and_info_import_neither_torch_nor_numba(start, saved, arguments, word):
-    with start(*(saved if part == "MODEL" else part for part in arguments.split()), python=["-Ximporttime"]) as child:
-        out, timings = child.communicate()
-    imported = {line.rpartition("|")[2].strip() for line in timings.splitlines()}
-    assert child.returncode == 0
-    assert word in out
-    assert "typer" in imported
-    assert not imported & {"torch", "numba"}
 
 
 def test_info_describes_the_data_and_the_training(run, saved):

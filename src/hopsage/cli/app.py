@@ -1,5 +1,6 @@
 """The `hopsage` command."""
 
+import gc
 import sys
 from importlib import metadata
 from typing import Annotated
@@ -7,7 +8,7 @@ from typing import Annotated
 import typer
 
 from hopsage.cli import demo, evaluate, info, lists, nodes, prepare, serve, train, update
-from hopsage.console import print_lines, say
+from hopsage.console import compiling, print_lines, say
 from hopsage.errors import HopsageError
 
 app = typer.Typer(
@@ -35,7 +36,7 @@ def _version(asked: bool) -> None:
 def options(
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
 ) -> None:
-    pass
+    compiling.command_is_verbose = True  # unless the command turns out to have --quiet
 
 
 def main() -> None:
@@ -44,3 +45,5 @@ def main() -> None:
     except HopsageError as error:
         say(f"Error: {error}")
         sys.exit(2)
+    finally:
+        gc.freeze()  # or Python would search all that was imported for garbage as it exits

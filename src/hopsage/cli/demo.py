@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import hopsage
+from hopsage.cli.output import show, titled
 from hopsage.console import say, stdout
 
 
@@ -15,7 +16,6 @@ def demo(
     """Train on a small generated shop, and show what it recommends."""
     import pyarrow as pa
 
-    from hopsage.cli.output import show, titled
     from hopsage.cli.shop import generate_shop
     from hopsage.storage.folder import check_target
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar, get_args
 
 import typer
 
+from hopsage.console import compiling
 from hopsage.errors import HopsageError
 from hopsage.presets import Kind, names_for
 from hopsage.settings import Settings
@@ -45,7 +46,9 @@ def merged(config: Path | None, given: dict[str, Any]) -> dict[str, Any]:
     except ValueError as error:
         raise HopsageError(f"{config} is not TOML in UTF-8: {error}. Write lines such as: hidden = 128") from None
     names = ({"seed": "random_state"}.get(key, key.replace("-", "_")) for key in written)
-    return dict(zip(names, written.values(), strict=True)) | {k: v for k, v in given.items() if v is not None}
+    options = dict(zip(names, written.values(), strict=True)) | {k: v for k, v in given.items() if v is not None}
+    compiling.command_is_verbose = bool(options.get("verbose", True))
+    return options
 
 
 def _setting(name: str) -> inspect.Parameter:

@@ -5,10 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hopsage.cli.opening import K, Model, Output, Unknown, open_model
+from hopsage.cli.output import emit
+from hopsage.cli.startup import without_package
 from hopsage.errors import HopsageError
 from hopsage.tables.layout import Layout
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from hopsage.models.answering.catalogue import Catalogue
     from hopsage.models.answering.requests import ListOptions
 
@@ -21,7 +25,11 @@ Exclude = Annotated[list[str] | None, typer.Option(help="Never this item.", meta
 Method = Annotated[str | None, typer.Option(help="blend (the default), embedding, walk, content, popular or profile.")]
 MaxPer = Annotated[str | None, typer.Option(help="At most so many with one value: restaurant=2.", metavar="COL=N")]
 
+_without_scipy = without_package("scipy")
+"""Numba would import it for its BLAS, which no kernel calls."""
 
+
+@_without_scipy
 def recommend(
     model: Model,
     user: Annotated[list[str] | None, typer.Option(help="A user to list for. Default: all.", metavar="ID")] = None,
@@ -38,15 +46,14 @@ def recommend(
     output: Output = None,
 ) -> None:
     """List items for users. An unknown user gets popular items."""
-    from hopsage.cli.output import emit
-
     opened = open_model(model, output, "recommender")
     catalogue = opened.catalogue
     options = _options(catalogue, among, where, exclude, max_per, method, unknown)
     options["include_seen"] = include_seen
-    emit(catalogue.recommend(user, k, options), output, opened.trained)
+    emit(catalogue.recommend(_column(user), k, options), output, opened.trained)
 
 
+@_without_scipy
 def similar(
     model: Model,
     item: Annotated[list[str] | None, typer.Option(help="An item to list for. Default: all.", metavar="ID")] = None,
@@ -60,17 +67,13 @@ def similar(
     output: Output = None,
 ) -> None:
     """List related items."""
-    from hopsage.cli.output import emit
-
     opened = open_model(model, output, "recommender")
     catalogue = opened.catalogue
-    emit(
-        catalogue.similar_items(item, k, _options(catalogue, among, where, exclude, max_per, method, unknown)),
-        output,
-        opened.trained,
-    )
+    options = _options(catalogue, among, where, exclude, max_per, method, unknown)
+    emit(catalogue.similar_items(_column(item), k, options), output, opened.trained)
 
 
+@_without_scipy
 def explain(
     model: Model,
     user: Annotated[str, typer.Option(help="The user.", metavar="ID")],
@@ -78,10 +81,16 @@ def explain(
     output: Output = None,
 ) -> None:
     """Show the signals, history items and neighbours behind one score of the blend."""
-    from hopsage.cli.output import emit
-
     opened = open_model(model, output, "recommender")
     emit([opened.catalogue.explain(user, item)], output, opened.trained)
+
+
+def _column(ids: list[str] | None) -> "pa.ChunkedArray | None":
+    """Arrow looks for pandas once, at its first conversion, to recognise a Series. These commands have none."""
+    from hopsage.tables.formats.frames import to_column
+
+    with without_package("pandas"):
+        return None if ids is None else to_column(ids)
 
 
 def _options(

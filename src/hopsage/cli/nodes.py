@@ -8,6 +8,7 @@ import typer
 from hopsage.cli import graphs
 from hopsage.cli.flags import GRAPH_COLUMNS, with_flags
 from hopsage.cli.opening import K, Model, Output, Unknown, open_model, refuse
+from hopsage.cli.output import emit
 from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.tables.layout import Layout
@@ -48,8 +49,6 @@ def predict(
     **layout: Any,
 ) -> None:
     """Label nodes with a classifier; score or propose links with a link predictor."""
-    from hopsage.cli.output import emit
-
     opened, ids = open_model(model, output, "classifier", "link-predictor"), node_ids(node, graph)
     if classifies := opened.kind == "classifier":
         refuse(opened, pairs=pairs, relation=relation)
@@ -93,8 +92,6 @@ def embed(
     **layout: Any,
 ) -> None:
     """Export vectors. They have length 1, so their dot product is their cosine."""
-    from hopsage.cli.output import emit
-
     if spark is not None:
         local = {"users": users, "since": since, "node": node, "graph": graph, "edges": edges, "nodes": nodes}
         _embed_on_spark(model, spark, node_type, output, local | {"config": config, "add": add})
@@ -114,7 +111,6 @@ def embed(
 def _embed_on_spark(
     model: Path, master: str, node_type: str | None, output: Path | None, local: dict[str, Any]
 ) -> None:
-    from hopsage.cli.output import emit
     from hopsage.cluster.embedding import check_destination, computed, publish, tables_in
 
     if given := [name for name, value in local.items() if value is not None and value is not False]:

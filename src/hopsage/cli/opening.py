@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 import hopsage
+from hopsage.cli.startup import without_collection
 from hopsage.errors import HopsageError
 from hopsage.presets import Kind
 
@@ -22,11 +23,12 @@ _COMMANDS = {"recommender": "recommend, similar or embed", "embedder": "embed"}
 
 def open_model(path: Path, output: Path | None, *kinds: Kind) -> Any:
     """A model of one of `kinds`, or of any kind if none are named."""
-    from hopsage.tables.write import check_output
+    with without_collection():
+        from hopsage.tables.write import check_output
 
-    if output:
-        check_output(output)
-    model = hopsage.load(path)
+        if output:
+            check_output(output)
+        model = hopsage.load(path)
     if kinds and model.kind not in kinds:
         raise HopsageError(
             f"The model in {path} is of the kind {model.kind}. Use {_COMMANDS.get(model.kind, 'predict or embed')}."

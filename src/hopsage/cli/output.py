@@ -3,21 +3,24 @@
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
 from rich import box
 from rich.table import Table
 
 from hopsage.console import printable, say, stdout, writing_stdout
-from hopsage.models.graphs.display import title_column
-from hopsage.models.stored.trained import Trained
-from hopsage.tables.write import write_csv, write_table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from hopsage.models.stored.trained import Trained
 
 _MOST_SHOWN = 200
 
 
-def emit(tables: Iterable[pa.Table], output: Path | None, trained: Trained) -> None:
+def emit(tables: "Iterable[pa.Table]", output: Path | None, trained: "Trained") -> None:
+    from hopsage.tables.write import write_csv, write_table
+
     if output:
         write_table(tables, output)
         return
@@ -31,8 +34,12 @@ def emit(tables: Iterable[pa.Table], output: Path | None, trained: Trained) -> N
             say(f"These are the first {_MOST_SHOWN} rows. For all of them, add -o FILE.")
 
 
-def titled(table: pa.Table, trained: Trained) -> pa.Table:
+def titled(table: "pa.Table", trained: "Trained") -> "pa.Table":
     """With the items' titles beside their ids, if they have any."""
+    import pyarrow as pa
+
+    from hopsage.models.graphs.display import title_column
+
     items = trained.graph.subjects
     if "item_id" not in table.column_names or (title := title_column(items.columns)) is None:
         return table
@@ -41,7 +48,7 @@ def titled(table: pa.Table, trained: Trained) -> pa.Table:
     return table.add_column(table.column_names.index("item_id") + 1, title, titles)
 
 
-def show(table: pa.Table) -> None:
+def show(table: "pa.Table") -> None:
     shown = Table(*map(printable, table.column_names), box=box.SIMPLE_HEAD, pad_edge=False)
     for row in zip(*(column.to_pylist() for column in table.columns), strict=True):
         shown.add_row(*map(_cell, row))

@@ -11,7 +11,7 @@ from hopsage.cli import graphs
 from hopsage.cli.flags import GRAPH_COLUMNS, INTERACTION_COLUMNS, with_flags
 from hopsage.cli.nodes import Graph, node_ids
 from hopsage.cli.opening import Model, Unknown, open_model, refuse
-from hopsage.console import say
+from hopsage.console import compiling, say
 
 Quiet = Annotated[bool, typer.Option("--quiet", help="Do not say what changed.")]
 
@@ -72,6 +72,7 @@ def refresh(model: Model, quiet: Quiet = False) -> None:
 def _changing(path: Path, quiet: bool) -> Iterator[Any]:
     from hopsage.storage.folder import changing
 
+    compiling.command_is_verbose = not quiet
     with changing(path):
         yield (model := open_model(path, None))
         model.save(path)

@@ -7,6 +7,10 @@ from importlib.resources import files
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import caching, event
+from numba.core.runtime import rtsys
+
+from hopsage.console import compiling
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,12 +22,38 @@ _SHARED_FILES = ("jit.py", "lanes.py", "primitives.py", "strips.py", "links.py",
 _SHARED = zlib.crc32(b"".join((files("hopsage.kernels") / name).read_bytes() for name in _SHARED_FILES))
 
 
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's own sets up the whole compiler before it looks on disk, which takes longer than all else in a short run.
+
+    Finished machine code needs only the allocator. If there is none, the compiler still sets itself up.
+    """
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Numba calls this only for what it did not find on disk. The functions may be another library's."""
+
+    def on_start(self, started: Any) -> None:
+        if str(started.data["dispatcher"].py_func.__module__).startswith("hopsage."):
+            compiling.say_once()
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
+
+
 def kernel(function: F) -> F:
     """Compile on first use, and keep the machine code on disk where there is a folder to write to."""
     function.__qualname__ += f"_{_SHARED:x}"
     compiled = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):
-        compiled.enable_caching()
+    with suppress(RuntimeError):  # neither the install nor the user's cache folder can be written to
+        compiled._cache = _Cache(function)
     return cast(F, compiled)
 
 

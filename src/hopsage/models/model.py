@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from hopsage.console import say
+from hopsage.console import compiling, say
 from hopsage.errors import HopsageError
 from hopsage.models.graphs.graph import Graph
 from hopsage.models.graphs.nodes import Unknown
@@ -28,6 +28,7 @@ class Model:
 
     def __init__(self, **settings: Any) -> None:
         self._given, self._first = settings, recipes(self.kind, settings)[0]
+        compiling.model_is_verbose = self._first.verbose
         self._trained: Trained | None = None
         self.origin: Position | None = None
         """Where in its folder's history a loaded model stands."""

@@ -1,0 +1,74 @@
+"""What a command imports and compiles before it answers."""
+
+import io
+import shutil
+
+import pandas as pd
+import pytest
+
+from hopsage.console import compiling
+
+
+@pytest.fixture
+def traced(start, saved):
+    """Runs a command as a process. Gives its output, its messages, and the modules that it imported."""
+
+    def traced(arguments):
+        words = (saved if word == "MODEL" else word for word in arguments.split())
+        with start(*words, python=["-v"]) as child:
+            out, err = child.communicate()
+        assert child.returncode == 0
+        return out, err, {line.split("'")[1] for line in err.splitlines() if line.startswith("import '")}
+
+    return traced
+
+
+@pytest.mark.parametrize(
+    ("arguments", "word"),
+    [("--help", "recommend"), ("train recommender --help", "fanouts"), ("info MODEL", "hidden = 16")],
+)
+def test_help_and_info_import_neither_torch_nor_numba(traced, arguments, word):
+    out, _, imported = traced(arguments)
+    assert word in out
+    assert "typer" in imported
+    assert not imported & {"torch", "numba", "pandas"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "method"), [("similar MODEL --item 007", "similar_items"), ("recommend MODEL --user u1", "recommend")]
+)
+def test_one_list_compiles_nothing_the_second_time_and_imports_little(traced, loaded, arguments, method):
+    wanted = getattr(loaded, method)([arguments.split()[-1]])
+    out, err, imported = traced(arguments)
+    assert list(pd.read_csv(io.StringIO(out), dtype=str)["item_id"]) == list(wanted["item_id"])
+    assert compiling.text not in err
+    assert "numba" in imported
+    assert not imported & {"torch", "pandas", "scipy", "faiss", "numba.np.npyimpl"}
+
+
+def test_a_filter_may_still_bring_pandas(traced, loaded):
+    out, _, imported = traced("similar MODEL --item 007 --where colour=red --exclude 003")
+    wanted = loaded.similar_items(["007"], where={"colour": "red"}, exclude=["003"])
+    assert list(pd.read_csv(io.StringIO(out), dtype=str)["item_id"]) == list(wanted["item_id"])
+    assert "pandas" in imported
+
+
+@pytest.mark.parametrize(
+    ("arguments", "told"),
+    [
+        ("similar model --item 007", True),
+        ("refresh model", True),
+        ("refresh model --quiet", False),
+        ("train recommender absent.csv -o new", True),
+        ("train recommender absent.csv -o new --quiet", False),
+        ("train recommender absent.csv -o new --config quiet.toml", False),
+    ],
+)
+def test_a_command_tells_of_compiling_unless_it_is_quiet(run, saved, tmp_path, monkeypatch, capsys, arguments, told):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(saved, "model")  # which was trained with verbose=False
+    (tmp_path / "quiet.toml").write_text("verbose = false")
+    run(*arguments.split())
+    monkeypatch.setattr(compiling, "said", False)
+    compiling.say_once()
+    assert (compiling.text in capsys.readouterr().err) == told
