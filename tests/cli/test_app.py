@@ -25,3 +25,8 @@ def test_the_demo_says_that_its_shop_is_made_up_and_shows_sensible_titles(run, t
         assert title in result.out
     related, department = model.similar_items(k=5), items["department"]
     assert (related["query_item_id"].map(department) == related["item_id"].map(department)).mean() > 0.9
+
+
+def test_help_lists_the_first_steps_first(run):
+    listed = re.findall(r"(?m)^\W+(\w+)  ", re.sub(r"\x1b\[[0-9;]*m", "", run("--help").out.partition("Commands")[2]))
+    assert listed[:4] == ["demo", "train", "evaluate", "recommend"]

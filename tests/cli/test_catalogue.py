@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 
 import hopsage
+from hopsage.models.living.replay import Removal, record_of
+from hopsage.storage import folder
 
 
 @pytest.fixture
@@ -53,3 +55,16 @@ def test_evaluate_prints_a_table_and_writes_a_report(run, shop, tmp_path):
     assert all(word in result.out for word in ("NDCG@7", "item-kNN", "Pixie"))
     assert "NDCG@7" in (tmp_path / "report.html").read_text("utf-8")
     run(*command, "-o", tmp_path / "report.pdf").assert_refused(".html")
+
+
+def test_removing_nothing_saves_no_version(run, copy):
+    result = run("remove", copy, "--item", "absent", "--unknown", "skip")
+    assert (result.status, hopsage.load(copy).version) == (0, 1)
+    assert "Removed 0 items" in result.err
+    assert "Saved as version 2" in run("remove", copy, "--item", "absent", "--item", "007", "--unknown", "skip").err
+
+
+def test_info_says_when_a_server_has_writes_that_it_does_not_count(run, copy):
+    assert "latest writes" not in run("info", copy).out
+    folder.append(hopsage.load(copy).origin, record_of([Removal(remove={"items": ["007"]})]))
+    assert "latest writes" in run("info", copy).out

@@ -105,3 +105,12 @@ def test_a_vector_database_can_follow_updates_removals_and_more_training(run, sa
 
     hopsage.Recommender(verbose=False).fit(items=shop / "items.csv").save(model)
     run("embed", model, "--since", 4).assert_refused("trained again")
+
+
+def test_a_terminal_is_shown_more_than_the_first_type_of_node(run, bank, monkeypatch):
+    (bank / "bank.toml").write_text('edges.device.serves.payment = "payments.csv"')
+    assert run("train", "embedder", "--config", bank / "bank.toml", "-o", bank / "model", *SMALL).status == 0
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    result = run("embed", bank / "model")
+    assert (result.out.count("device"), result.out.count("payment")) == (9, 191)
+    assert "first 200 rows" in result.err

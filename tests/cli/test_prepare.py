@@ -64,3 +64,8 @@ def test_a_damaged_graph_is_refused(run, graph, tmp_path):
         file.seek(200)
         file.write(b"\xff\xff")
     run("train", "recommender", graph, "-o", tmp_path / "model").assert_refused("graph is damaged", "Prepare it again")
+
+
+def test_items_that_a_config_file_names_are_not_dropped_in_silence(run, shop, tmp_path):
+    (config := tmp_path / "shop.toml").write_text('items = "items.csv"')
+    run("prepare", shop / "sales.csv", "--config", config, "-o", tmp_path / "graph").assert_refused("--items")

@@ -2,11 +2,27 @@
 
 import io
 import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from hopsage.console import compiling
+
+# Asks each model for lists, and prints how many signatures each kernel has been called with.
+FORMS = """
+import gc, sys
+import hopsage
+from numba.core.dispatcher import Dispatcher
+
+for model in map(hopsage.load, sys.argv[1:]):
+    model.similar_items(model.recommend(k=3)["item_id"][:1])
+for kernel in gc.get_objects():
+    if isinstance(kernel, Dispatcher) and kernel.signatures and kernel.stats.cache_path:
+        print(kernel.__name__, len(kernel.signatures))
+"""
 
 
 @pytest.fixture
@@ -72,3 +88,12 @@ def test_a_command_tells_of_compiling_unless_it_is_quiet(run, saved, tmp_path, m
     monkeypatch.setattr(compiling, "said", False)
     compiling.say_once()
     assert (compiling.text in capsys.readouterr().err) == told
+
+
+def test_one_compiled_form_of_each_kernel_answers_for_all_models(saved):
+    older = sorted(Path(__file__).parents[1].glob("saved/*/recommender"))
+    done = subprocess.run([sys.executable, "-c", FORMS, saved, *older], capture_output=True, text=True, check=True)
+    forms = dict(line.split() for line in done.stdout.splitlines())
+    assert len(older) > 1
+    assert forms["follow_trails"] == "1"
+    assert set(forms.values()) == {"1"}, forms

@@ -3,26 +3,46 @@
 import gc
 import sys
 from importlib import metadata
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from hopsage.cli import demo, evaluate, info, lists, nodes, prepare, serve, train, update
 from hopsage.console import compiling, print_lines, say
 from hopsage.errors import HopsageError
 
+
+class _FirstStepsFirst(TyperGroup):
+    """Typer would list `train` and `evaluate` last, since they have commands of their own."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(dict.fromkeys(["demo", "train", "evaluate", *self.commands]))
+
+
 app = typer.Typer(
+    cls=_FirstStepsFirst,
     help="GraphSAGE and PinSage from plain tables. Start with `hopsage demo`.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(demo.demo)
-app.command()(prepare.prepare)
 app.add_typer(train.app, name="train")
 app.add_typer(evaluate.app, name="evaluate")
-_ANSWERING = lists.recommend, lists.similar, lists.explain, nodes.predict, nodes.embed
-for command in (*_ANSWERING, update.update, update.remove, update.refresh, serve.serve, info.info):
+for command in (
+    demo.demo,
+    lists.recommend,
+    lists.similar,
+    lists.explain,
+    nodes.predict,
+    nodes.embed,
+    update.update,
+    update.remove,
+    update.refresh,
+    serve.serve,
+    prepare.prepare,
+    info.info,
+):
     app.command()(command)
 
 

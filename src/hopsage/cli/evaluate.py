@@ -9,10 +9,9 @@ from typer.core import TyperGroup
 
 import hopsage
 from hopsage.cli import graphs
-from hopsage.cli.flags import GRAPH_COLUMNS, INTERACTION_COLUMNS, merged, with_flags
-from hopsage.cli.graphs import Config, Directed, Edges, Label, Nodes, NodeType, Relation, Split
-from hopsage.cli.opening import K
-from hopsage.cli.train import Interactions, Items, Users
+from hopsage.cli.config import options_of
+from hopsage.cli.flags import with_flags
+from hopsage.cli.options import Config, Interactions, Items, K, Users
 from hopsage.console import print_lines, say
 
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="An .html file for the report.")]
@@ -32,7 +31,7 @@ app = typer.Typer(
 
 
 @app.command()
-@with_flags("recommender", *INTERACTION_COLUMNS)
+@with_flags("recommender")
 def recommender(
     interactions: Interactions,
     items: Items = None,
@@ -43,51 +42,23 @@ def recommender(
     **given: Any,
 ) -> None:
     """Compare a recommender's methods with each other and with baselines."""
-    _report(lambda: hopsage.evaluate(interactions, items, users, k=k, **merged(config, given)), output)
+    _report(lambda: hopsage.evaluate(interactions, items, users, k=k, **options_of(config, given)), output)
 
 
 @app.command()
-@with_flags("classifier", *GRAPH_COLUMNS)
-def classifier(
-    edges: Edges = None,
-    nodes: Nodes = None,
-    label: Label = None,
-    split: Split = None,
-    node_type: NodeType = None,
-    directed: Directed = None,
-    output: Output = None,
-    config: Config = None,
-    **given: Any,
-) -> None:
-    """Compare a classifier with the features alone, a vote of the neighbours, and the overall shares."""
-    given |= {
-        "edges": edges,
-        "nodes": nodes,
-        "directed": directed,
-        "label": label,
-        "split": split,
-        "node_type": node_type,
-    }
-    options = graphs.options_of(config, given)
+@with_flags("classifier")
+def classifier(output: Output = None, config: Config = None, **given: Any) -> None:
+    """Compare a classifier with the features alone, a vote of the neighbours, and the labels' overall shares."""
+    options = options_of(config, given)
     labels, read = graphs.take_labels(options), graphs.take_graph(options)
     _report(lambda: hopsage.evaluate_classifier(read(), **labels, **options), output)
 
 
 @app.command()
-@with_flags("link-predictor", *GRAPH_COLUMNS)
-def link_predictor(
-    edges: Edges = None,
-    nodes: Nodes = None,
-    relation: Relation = None,
-    directed: Directed = None,
-    output: Output = None,
-    config: Config = None,
-    **given: Any,
-) -> None:
+@with_flags("link-predictor")
+def link_predictor(output: Output = None, config: Config = None, **given: Any) -> None:
     """Compare a link predictor with Adamic-Adar, resource allocation and the product of degrees."""
-    options = graphs.options_of(
-        config, given | {"edges": edges, "nodes": nodes, "directed": directed, "relation": relation}
-    )
+    options = options_of(config, given)
     read = graphs.take_graph(options)
     _report(lambda: hopsage.evaluate_links(read(), **options), output)
 

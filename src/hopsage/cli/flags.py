@@ -1,74 +1,93 @@
 """A flag for every setting and every table option, made from their definitions."""
 
-import inspect
-import tomllib
 from collections.abc import Callable
-from pathlib import Path
+from inspect import Parameter, Signature, signature
 from typing import Annotated, Any, TypeVar, get_args
 
 import typer
 
-from hopsage.console import compiling
-from hopsage.errors import HopsageError
+from hopsage.cli.options import Directed, Edges, Label, Nodes, NodeType, Relation, Split
 from hopsage.presets import Kind, names_for
 from hopsage.settings import Settings
 from hopsage.tables.layout import Layout
 
-INTERACTION_COLUMNS = ("user_col", "item_col", "time_col", "weight_col", "event_col")
-GRAPH_COLUMNS = ("source_col", "target_col", "node_col", "graph_col", "time_col", "weight_col")
-
 Command = TypeVar("Command", bound=Callable[..., None])
 
+INTERACTION_COLUMNS = ("user_col", "item_col", "time_col", "weight_col", "event_col", "item_columns")
+GRAPH_COLUMNS = ("source_col", "target_col", "node_col", "graph_col", "time_col", "weight_col", "node_columns")
+
+_GRAPH = {"edges": Edges, "nodes": Nodes, "directed": Directed}
+_TASKS: dict[Kind, dict[str, Any]] = {
+    "recommender": {},
+    "classifier": _GRAPH | {"label": Label, "split": Split, "node_type": NodeType},
+    "embedder": _GRAPH,
+    "link-predictor": _GRAPH | {"relation": Relation},
+}
 _ALIASES = {"random_state": ("--seed", "--random-state"), "verbose": ("--verbose/--quiet",)}
+_METAVARS = {
+    "fanouts": "N,N",
+    "sampler": "NAME",
+    "event_weights": "KIND=N,...",
+    "target_event": "KIND",
+    "seen_events": "KIND",
+    "checkpoint": "FOLDER",
+    "ignore": "COL",
+    "metadata": "COL",
+    "text_model": "NAME",
+    "image_model": "NAME",
+}
+"""For the settings that are neither one number nor a plain choice."""
 
 
-def with_flags(kind: Kind | None, *columns: str) -> Callable[[Command], Command]:
-    """Replace a command's `**given` by flags: a model's settings, the named column options, and how to read files."""
+def with_flags(kind: Kind) -> Callable[[Command], Command]:
+    """Fill a command's `**given` with all that a kind of model is trained from: its graph, tables and settings."""
+    task = [_parameter(name, annotation) for name, annotation in _TASKS[kind].items()]
+    columns = INTERACTION_COLUMNS if kind == "recommender" else GRAPH_COLUMNS
+    return _adding([*task, *_table_flags(columns), *map(_setting_flag, names_for(kind))])
 
+
+def with_table_flags(*columns: str) -> Callable[[Command], Command]:
+    """Fill a command's `**layout` with these options for columns, and with those that say how to read a file."""
+    return _adding(_table_flags(columns))
+
+
+def _adding(flags: list[Parameter]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
-        own = [p for p in inspect.signature(command).parameters.values() if p.kind is not p.VAR_KEYWORD]
-        options = {name: text for name, text in Layout.options().items() if name in columns or name[-4:] != "_col"}
-        flags = [_flag(name, str, text, "Tables") for name, text in options.items()]
-        flags += [_setting(name) for name in names_for(kind)] if kind else []
-        command.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+        own = [one for one in signature(command).parameters.values() if one.kind is not one.VAR_KEYWORD]
+        command.__signature__ = Signature([*own, *flags])  # type: ignore[attr-defined]
         command.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *flags]}
         return command
 
     return decorate
 
 
-def merged(config: Path | None, given: dict[str, Any]) -> dict[str, Any]:
-    """The flags that were given, over the contents of the config file."""
-    try:
-        written = tomllib.loads(config.read_text("utf-8-sig")) if config else {}
-    except OSError as error:
-        raise HopsageError(f"Cannot read {config}: {error.strerror}. Check the path.") from None
-    except ValueError as error:
-        raise HopsageError(f"{config} is not TOML in UTF-8: {error}. Write lines such as: hidden = 128") from None
-    names = ({"seed": "random_state"}.get(key, key.replace("-", "_")) for key in written)
-    options = dict(zip(names, written.values(), strict=True)) | {k: v for k, v in given.items() if v is not None}
-    compiling.command_is_verbose = bool(options.get("verbose", True))
-    return options
+def _table_flags(columns: tuple[str, ...]) -> list[Parameter]:
+    idle = {*INTERACTION_COLUMNS, *GRAPH_COLUMNS} - {*columns}
+    return [
+        _flag(name, str, text, "Tables", "COL" if name.endswith("_col") else "TEXT")
+        for name, text in Layout.options().items()
+        if name not in idle
+    ]
 
 
-def _setting(name: str) -> inspect.Parameter:
+def _setting_flag(name: str) -> Parameter:
     """Values stay text, so that `Settings` checks them and Python and the command line give the same messages."""
     field = Settings.model_fields[name]
-    kind = bool if field.annotation is bool else list[str] if field.default == () else str
-    choices = [choice for choice in get_args(field.annotation) if isinstance(choice, str)]
-    text = f"{field.description} One of: {', '.join(choices)}." if choices else str(field.description)
-    return _flag(
-        name,
-        kind,
-        text,
-        "Settings",
-        "TEXT" if choices or kind is not str or name.endswith(("_model", "checkpoint")) or "event" in name else "N",
-    )
+    text = str(field.description)
+    if field.annotation is bool:
+        return _flag(name, bool, text, "Settings", None)
+    if choices := [choice for choice in get_args(field.annotation) if isinstance(choice, str)]:
+        return _flag(name, str, f"{text} One of: {', '.join(choices)}.", "Settings", "NAME")
+    if field.default == ():
+        return _flag(name, list[str], f"{text} Repeat it for several.", "Settings", _METAVARS.get(name))
+    return _flag(name, str, text, "Settings", _METAVARS.get(name, "N"))
 
 
-def _flag(name: str, kind: Any, text: str, panel: str, metavar: str = "TEXT") -> inspect.Parameter:
-    shown = None if kind is bool else metavar
-    option = typer.Option(*_ALIASES.get(name, ()), help=text, rich_help_panel=panel, metavar=shown, show_default=False)
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind | None, option]
-    )
+def _flag(name: str, kind: Any, text: str, panel: str, metavar: str | None) -> Parameter:
+    aliases = _ALIASES.get(name, ())
+    option = typer.Option(*aliases, help=text, rich_help_panel=panel, metavar=metavar, show_default=False)
+    return _parameter(name, Annotated[kind | None, option])
+
+
+def _parameter(name: str, annotation: Any) -> Parameter:
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

@@ -2,14 +2,16 @@
 
 from rich.filesize import decimal
 
-from hopsage.cli.opening import Model
+from hopsage.cli.options import Model
 from hopsage.console import print_lines
 from hopsage.presets import names_for
+
+_LOGGED = "These counts leave out a server's latest writes, which are in the folder's log. Answers include them."
 
 
 def info(model: Model) -> None:
     """Describe a model: its data, features, training and settings."""
-    from hopsage.storage.folder import read_manifest
+    from hopsage.storage.folder import has_log, read_manifest
 
     manifest = read_manifest(model)
     state = manifest.state
@@ -17,6 +19,7 @@ def info(model: Model) -> None:
         f"{state['model']}: {manifest.version}, format {manifest.format_version}, {decimal(manifest.size)}",
         *([f"vector space {state['lineage']['space']}, compared by cosine"] if "lineage" in state else []),
         *state["report"],
+        *([_LOGGED] if has_log(model) else []),
         "Settings:",
         *(f"  {name} = {value}" for name, value in state["settings"].items() if name in names_for(state["model"])),
     ]

@@ -1,10 +1,11 @@
-"""`hopsage recommend` and `hopsage similar`."""
+"""`hopsage recommend`, `hopsage similar` and `hopsage explain`."""
 
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hopsage.cli.opening import K, Model, Output, Unknown, open_model
+from hopsage.cli.opening import open_model
+from hopsage.cli.options import K, Model, Output, Unknown, file_option, ids_option
 from hopsage.cli.output import emit
 from hopsage.cli.startup import without_package
 from hopsage.errors import HopsageError
@@ -16,14 +17,16 @@ if TYPE_CHECKING:
     from hopsage.models.answering.catalogue import Catalogue
     from hopsage.models.answering.requests import ListOptions
 
-Among = Annotated[str | None, typer.Option(help="Only the items in this table.", metavar="FILE")]
+Among = Annotated[str | None, file_option("Only the items in this table.")]
 Where = Annotated[
     list[str] | None,
     typer.Option(help="Only such items: colour=red, 'price<20'. Repeat a column for 'or'.", metavar="COL=VALUE"),
 ]
-Exclude = Annotated[list[str] | None, typer.Option(help="Never this item.", metavar="ID")]
-Method = Annotated[str | None, typer.Option(help="blend (the default), embedding, walk, content, popular or profile.")]
-MaxPer = Annotated[str | None, typer.Option(help="At most so many with one value: restaurant=2.", metavar="COL=N")]
+Exclude = Annotated[list[str] | None, ids_option("Never this item.")]
+Method = Annotated[
+    str | None, typer.Option(help="blend (the default), embedding, walk, content, popular or profile.", metavar="NAME")
+]
+MaxPer = Annotated[str | None, typer.Option(help="At most N items of a list share a value: brand=2.", metavar="COL=N")]
 
 _without_scipy = without_package("scipy")
 """Numba would import it for its BLAS, which no kernel calls."""
@@ -32,7 +35,7 @@ _without_scipy = without_package("scipy")
 @_without_scipy
 def recommend(
     model: Model,
-    user: Annotated[list[str] | None, typer.Option(help="A user to list for. Default: all.", metavar="ID")] = None,
+    user: Annotated[list[str] | None, ids_option("A user to list for, in place of all.")] = None,
     k: K = 20,
     among: Among = None,
     where: Where = None,
@@ -40,7 +43,7 @@ def recommend(
     max_per: MaxPer = None,
     method: Method = None,
     include_seen: Annotated[
-        bool | None, typer.Option(help="Allow items that the user has. Default: if it has repeats.")
+        bool | None, typer.Option(help="Allow items that the user has. Default: no, unless trained with --repeats.")
     ] = None,
     unknown: Unknown = "error",
     output: Output = None,
@@ -56,7 +59,7 @@ def recommend(
 @_without_scipy
 def similar(
     model: Model,
-    item: Annotated[list[str] | None, typer.Option(help="An item to list for. Default: all.", metavar="ID")] = None,
+    item: Annotated[list[str] | None, ids_option("An item to list for, in place of all.")] = None,
     k: K = 20,
     among: Among = None,
     where: Where = None,
@@ -66,7 +69,7 @@ def similar(
     unknown: Unknown = "error",
     output: Output = None,
 ) -> None:
-    """List related items."""
+    """List the items that are related to an item."""
     opened = open_model(model, output, "recommender")
     catalogue = opened.catalogue
     options = _options(catalogue, among, where, exclude, max_per, method, unknown)
@@ -80,7 +83,7 @@ def explain(
     item: Annotated[str, typer.Option(help="The item.", metavar="ID")],
     output: Output = None,
 ) -> None:
-    """Show the signals, history items and neighbours behind one score of the blend."""
+    """Show the signals, history items and neighbours behind one item's score for one user."""
     opened = open_model(model, output, "recommender")
     emit([opened.catalogue.explain(user, item)], output, opened.trained)
 

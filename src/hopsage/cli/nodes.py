@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 from hopsage.cli import graphs
-from hopsage.cli.flags import GRAPH_COLUMNS, with_flags
-from hopsage.cli.opening import K, Model, Output, Unknown, open_model, refuse
+from hopsage.cli.flags import GRAPH_COLUMNS, with_table_flags
+from hopsage.cli.opening import first_given, open_model, refuse
+from hopsage.cli.options import Graph, K, Model, NodeType, Output, Relation, Unknown, file_option, ids_option
 from hopsage.cli.output import emit
 from hopsage.console import say
 from hopsage.errors import HopsageError
@@ -17,28 +18,30 @@ if TYPE_CHECKING:
     from hopsage.models.answering.scenes import Scene
     from hopsage.models.stored.trained import Trained
 
-Node = Annotated[list[str] | None, typer.Option(help="A node to answer for. Default: all.", metavar="ID")]
-Graph = Annotated[str | None, typer.Option(help="The graph that --node is in, if there are many.", metavar="ID")]
-Edges = Annotated[str | None, typer.Option(help="Run on this graph, in place of the training graph.", metavar="FILE")]
-Nodes = Annotated[str | None, typer.Option(help="That graph's nodes and their features.", metavar="FILE")]
-Config = Annotated[Path | None, typer.Option(help="A TOML file that names that graph's tables.", metavar="FILE")]
-Add = Annotated[bool, typer.Option("--add", help="Lay those tables over the training graph, for this answer only.")]
+Node = Annotated[list[str] | None, ids_option("A node to answer for, in place of all.")]
+Edges = Annotated[str | None, file_option("Run on the graph of these edges, in place of the training graph.")]
+Nodes = Annotated[str | None, file_option("That graph's nodes and their features.")]
+Config = Annotated[Path | None, file_option("A TOML file that names that graph's tables.")]
+Add = Annotated[bool, typer.Option("--add", help="Add those tables to the training graph, for this answer only.")]
 Spark = Annotated[
-    str | None, typer.Option(help="Compute them on Apache Spark. -o may then name a new folder.", metavar="MASTER")
+    str | None,
+    typer.Option(
+        help="Run on Apache Spark: local, or a master's address. -o may then name a new folder.", metavar="MASTER"
+    ),
 ]
 
 
-@with_flags(None, *GRAPH_COLUMNS)
+@with_table_flags(*GRAPH_COLUMNS)
 def predict(
     model: Model,
     node: Node = None,
     graph: Graph = None,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="A column for each label.")] = False,
-    threshold: Annotated[float | None, typer.Option(help="The probability from which a label is given.")] = None,
-    pairs: Annotated[
-        str | None, typer.Option(help="Links to score. Default: propose new ones.", metavar="FILE")
+    threshold: Annotated[
+        float | None, typer.Option(help="The least probability at which a label is given.", metavar="P")
     ] = None,
-    relation: graphs.Relation = None,
+    pairs: Annotated[str | None, file_option("Links to score. Default: propose new ones.")] = None,
+    relation: Relation = None,
     k: K = 20,
     edges: Edges = None,
     nodes: Nodes = None,
@@ -49,7 +52,7 @@ def predict(
     **layout: Any,
 ) -> None:
     """Label nodes with a classifier; score or propose links with a link predictor."""
-    opened, ids = open_model(model, output, "classifier", "link-predictor"), node_ids(node, graph)
+    opened, ids = open_model(model, output, "classifier", "link-predictor"), graphs.node_ids(node, graph)
     if classifies := opened.kind == "classifier":
         refuse(opened, pairs=pairs, relation=relation)
     else:
@@ -58,13 +61,11 @@ def predict(
         raise HopsageError(
             "--pairs scores the links in a file, and --node proposes links for a node. Give one of them."
         )
-    scene = _scene(opened, graphs.tables_of(config, layout | {"edges": edges, "nodes": nodes}), add)
-    if classifies:
-        tables = [
-            opened.probability_table(scene, ids, unknown)
-            if probabilities
-            else opened.label_table(scene, ids, threshold, unknown)
-        ]
+    scene = _scene(opened, graphs.tables_of(config, edges=edges, nodes=nodes, **layout), add)
+    if probabilities:
+        tables = [opened.probability_table(scene, ids, unknown)]
+    elif classifies:
+        tables = [opened.label_table(scene, ids, threshold, unknown)]
     elif pairs:
         tables = [opened.score_table(scene, pairs, relation, unknown, Layout.of(**layout))]
     else:
@@ -72,15 +73,15 @@ def predict(
     emit(tables, output, opened.trained)
 
 
-@with_flags(None, *GRAPH_COLUMNS)
+@with_table_flags(*GRAPH_COLUMNS)
 def embed(
     model: Model,
     users: Annotated[bool, typer.Option("--users", help="A recommender's users, in place of its items.")] = False,
     since: Annotated[
-        int | None, typer.Option(help="Only the changes and deletions after it.", metavar="VERSION")
+        int | None, typer.Option(help="Only what has changed or gone since this version.", metavar="VERSION")
     ] = None,
     node: Node = None,
-    node_type: graphs.NodeType = None,
+    node_type: NodeType = None,
     graph: Graph = None,
     edges: Edges = None,
     nodes: Nodes = None,
@@ -93,8 +94,11 @@ def embed(
 ) -> None:
     """Export vectors. They have length 1, so their dot product is their cosine."""
     if spark is not None:
-        local = {"users": users, "since": since, "node": node, "graph": graph, "edges": edges, "nodes": nodes}
-        _embed_on_spark(model, spark, node_type, output, local | {"config": config, "add": add})
+        if flag := first_given(
+            users=users, since=since, node=node, graph=graph, edges=edges, nodes=nodes, config=config, add=add
+        ):
+            raise HopsageError(f"--spark embeds all of a model's own items or nodes. Leave out {flag}, or --spark.")
+        _embed_on_spark(model, spark, node_type, output)
         return
     opened = open_model(model, output)
     if opened.kind == "recommender":
@@ -102,19 +106,15 @@ def embed(
         tables = opened.catalogue.embeddings("users" if users else "items", since)
     else:
         refuse(opened, users=users)
-        scene = _scene(opened, graphs.tables_of(config, layout | {"edges": edges, "nodes": nodes}), add)
-        tables = opened.vector_tables(scene, node_ids(node, graph), node_type, since, unknown)
+        scene = _scene(opened, graphs.tables_of(config, edges=edges, nodes=nodes, **layout), add)
+        tables = opened.vector_tables(scene, graphs.node_ids(node, graph), node_type, since, unknown)
     emit(tables, output, opened.trained)
     _say_space(opened.trained)
 
 
-def _embed_on_spark(
-    model: Path, master: str, node_type: str | None, output: Path | None, local: dict[str, Any]
-) -> None:
+def _embed_on_spark(model: Path, master: str, node_type: str | None, output: Path | None) -> None:
     from hopsage.cluster.embedding import check_destination, computed, publish, tables_in
 
-    if given := [name for name, value in local.items() if value is not None and value is not False]:
-        raise HopsageError(f"--spark embeds all of a model's own items or nodes. Leave out --{given[0]}, or --spark.")
     if output:
         check_destination(output)
     with computed(model, master, output, node_type) as (parts, trained):
@@ -127,12 +127,6 @@ def _embed_on_spark(
 
 def _say_space(trained: "Trained") -> None:
     say(f"These vectors are of version {trained.lineage.version}, in the space {trained.lineage.space}, by cosine.")
-
-
-def node_ids(nodes: list[str] | None, graph: str | None) -> Any:
-    if graph is not None and not nodes:
-        raise HopsageError("--graph says which graph --node is in. Give --node too.")
-    return nodes if graph is None else [(graph, node) for node in nodes or []]
 
 
 def _scene(model: Any, tables: dict[str, Any], add: bool) -> "Scene":

@@ -1,28 +1,18 @@
-"""What the commands that read a model share."""
+"""Opening a model, and refusing what does not apply to its kind."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-import typer
+from typing import Any
 
 import hopsage
 from hopsage.cli.startup import without_collection
 from hopsage.errors import HopsageError
 from hopsage.presets import Kind
 
-Model = Annotated[Path, typer.Argument(help="A model folder.")]
-Output = Annotated[
-    Path | None,
-    typer.Option("--output", "-o", help="A .parquet, .csv or .jsonl file. Default: a table, or CSV in a pipe."),
-]
-K = Annotated[int, typer.Option("-k", help="The length of each list.")]
-Unknown = Annotated[Literal["error", "skip"], typer.Option(help="What to do with an unknown item or node id.")]
-
 _COMMANDS = {"recommender": "recommend, similar or embed", "embedder": "embed"}
 
 
 def open_model(path: Path, output: Path | None, *kinds: Kind) -> Any:
-    """A model of one of `kinds`, or of any kind if none are named."""
+    """A model of one of `kinds`, or of any kind if none are named. A bad `output` is refused first."""
     with without_collection():
         from hopsage.tables.write import check_output
 
@@ -37,8 +27,11 @@ def open_model(path: Path, output: Path | None, *kinds: Kind) -> Any:
 
 
 def refuse(model: Any, **flags: object) -> None:
-    for name, given in flags.items():
-        if given is not None and given is not False:
-            raise HopsageError(
-                f"--{name.replace('_', '-')} does not apply to a model of the kind {model.kind}. Leave it out."
-            )
+    if flag := first_given(**flags):
+        raise HopsageError(f"{flag} does not apply to a model of the kind {model.kind}. Leave it out.")
+
+
+def first_given(**flags: object) -> str | None:
+    """As it is typed."""
+    given = (name for name, value in flags.items() if value is not None and value is not False)
+    return next((f"--{name.replace('_', '-')}" for name in given), None)

@@ -25,13 +25,25 @@ def emit(tables: "Iterable[pa.Table]", output: Path | None, trained: "Trained") 
         write_table(tables, output)
         return
     with writing_stdout():
-        if not sys.stdout.isatty():
+        if sys.stdout.isatty():
+            _show_first(tables, trained)
+        else:
             write_csv(tables, sys.stdout.buffer)
-            return
-        first = next(iter(tables))
-        show(titled(first[:_MOST_SHOWN], trained))
-        if len(first) > _MOST_SHOWN:
-            say(f"These are the first {_MOST_SHOWN} rows. For all of them, add -o FILE.")
+
+
+def _show_first(tables: "Iterable[pa.Table]", trained: "Trained") -> None:
+    """Tables are computed as they are taken, so it takes no more than it needs."""
+    import pyarrow as pa
+
+    taken = []
+    for table in tables:
+        taken.append(table)
+        if sum(map(len, taken)) > _MOST_SHOWN:
+            break
+    rows = pa.concat_tables(taken)
+    show(titled(rows[:_MOST_SHOWN], trained))
+    if len(rows) > _MOST_SHOWN:
+        say(f"These are the first {_MOST_SHOWN} rows. For all of them, add -o FILE.")
 
 
 def titled(table: "pa.Table", trained: "Trained") -> "pa.Table":

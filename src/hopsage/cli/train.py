@@ -9,23 +9,21 @@ import typer
 
 import hopsage
 from hopsage.cli import graphs
-from hopsage.cli.flags import GRAPH_COLUMNS, INTERACTION_COLUMNS, merged, with_flags
-from hopsage.cli.graphs import Config, Directed, Edges, Label, Nodes, NodeType, Relation, Split
+from hopsage.cli.config import options_of
+from hopsage.cli.flags import with_flags
 from hopsage.cli.opening import open_model
+from hopsage.cli.options import Config, Interactions, Items, Users
 from hopsage.console import say
 from hopsage.presets import Kind
 
 app = typer.Typer(help="Train a model and save it in a folder.", no_args_is_help=True)
 
 Output = Annotated[Path, typer.Option("--output", "-o", help="The model folder to write.")]
-Earlier = Annotated[Path | None, typer.Option("--from", help="Go on from this model, and keep its vector space.")]
-Interactions = Annotated[str | None, typer.Argument(help="Who engaged with what: a file, a folder or a glob.")]
-Items = Annotated[str | None, typer.Option(help="A table of items. Its other columns become features.")]
-Users = Annotated[str | None, typer.Option(help="A table of users, whose columns serve those with no history.")]
+Earlier = Annotated[Path | None, typer.Option("--from", help="Train this model further. Its vectors stay comparable.")]
 
 
 @app.command()
-@with_flags("recommender", *INTERACTION_COLUMNS)
+@with_flags("recommender")
 def recommender(
     output: Output,
     interactions: Interactions = None,
@@ -36,7 +34,7 @@ def recommender(
     **given: Any,
 ) -> None:
     """Learn recommendations and related items from a table of interactions, or list by content from --items alone."""
-    options, tables = merged(config, given), (interactions, items, users)
+    options, tables = options_of(config, given), (interactions, items, users)
     _train(
         "recommender",
         output,
@@ -48,79 +46,40 @@ def recommender(
 
 
 @app.command()
-@with_flags("classifier", *GRAPH_COLUMNS)
-def classifier(
-    output: Output,
-    edges: Edges = None,
-    nodes: Nodes = None,
-    label: Label = None,
-    split: Split = None,
-    node_type: NodeType = None,
-    directed: Directed = None,
-    earlier: Earlier = None,
-    config: Config = None,
-    **given: Any,
-) -> None:
+@with_flags("classifier")
+def classifier(output: Output, earlier: Earlier = None, config: Config = None, **given: Any) -> None:
     """Learn to label nodes."""
-    given |= {
-        "edges": edges,
-        "nodes": nodes,
-        "directed": directed,
-        "label": label,
-        "split": split,
-        "node_type": node_type,
-    }
-    options = graphs.options_of(config, given)
+    options = options_of(config, given)
     _train_on_graph(hopsage.NodeClassifier, options, output, earlier, graphs.take_labels(options))
 
 
 @app.command()
-@with_flags("embedder", *GRAPH_COLUMNS)
-def embedder(
-    output: Output,
-    edges: Edges = None,
-    nodes: Nodes = None,
-    directed: Directed = None,
-    earlier: Earlier = None,
-    config: Config = None,
-    **given: Any,
-) -> None:
+@with_flags("embedder")
+def embedder(output: Output, earlier: Earlier = None, config: Config = None, **given: Any) -> None:
     """Learn a vector for each node, with no labels."""
-    options = graphs.options_of(config, given | {"edges": edges, "nodes": nodes, "directed": directed})
-    _train_on_graph(hopsage.NodeEmbedder, options, output, earlier, {})
+    _train_on_graph(hopsage.NodeEmbedder, options_of(config, given), output, earlier, {})
 
 
 @app.command()
-@with_flags("link-predictor", *GRAPH_COLUMNS)
-def link_predictor(
-    output: Output,
-    edges: Edges = None,
-    nodes: Nodes = None,
-    relation: Relation = None,
-    directed: Directed = None,
-    earlier: Earlier = None,
-    config: Config = None,
-    **given: Any,
-) -> None:
+@with_flags("link-predictor")
+def link_predictor(output: Output, earlier: Earlier = None, config: Config = None, **given: Any) -> None:
     """Learn which nodes are likely to be linked."""
-    options = graphs.options_of(
-        config, given | {"edges": edges, "nodes": nodes, "directed": directed, "relation": relation}
-    )
+    options = options_of(config, given)
     _train_on_graph(hopsage.LinkPredictor, options, output, earlier, {"relation": options.pop("relation", None)})
 
 
 def _train_on_graph(
-    kind: Any, options: dict[str, Any], output: Path, earlier: Path | None, task: dict[str, Any]
+    model_class: Any, options: dict[str, Any], output: Path, earlier: Path | None, task: dict[str, Any]
 ) -> None:
     def anew() -> Any:
         read = graphs.take_graph(options)
-        return kind(**options).fit(read(), **task)
+        return model_class(**options).fit(read(), **task)
 
     def further(model: Any) -> Any:
         read = graphs.take_graph(options, model.graph)
         return model.partial_fit(read(), **{name: task[name] for name in task.keys() & {"labels", "split"}}, **options)
 
-    _train(kind.kind, output, earlier, options, anew, further)
+    _train(model_class.kind, output, earlier, options, anew, further)
 
 
 def _train(
@@ -131,7 +90,7 @@ def _train(
     anew: Callable[[], Any],
     further: Callable[[Any], Any],
 ) -> None:
-    """`options` are those that `anew` and `further` will read."""
+    """Train a new model, or the `earlier` one further, and save it. Both read `options`, which gain a checkpoint."""
     from hopsage.storage.folder import CHECKPOINT, check_target
     from hopsage.training.team import together
 
