@@ -7,8 +7,9 @@ from hopsage.errors import HopsageError
 
 if TYPE_CHECKING:
     from hopsage.cluster.embedding import embed_on_spark
+    from hopsage.evaluation.classification import evaluate_classifier
     from hopsage.evaluation.comparison import evaluate
-    from hopsage.evaluation.graphs import evaluate_classifier, evaluate_links
+    from hopsage.evaluation.links import evaluate_links
     from hopsage.models.classifier import NodeClassifier
     from hopsage.models.graphs.graph import Graph
     from hopsage.models.link_predictor import LinkPredictor
@@ -40,8 +41,8 @@ _HOMES = {
     "load": "models.stored.loading",
     "embed_on_spark": "cluster.embedding",
     "evaluate": "evaluation.comparison",
-    "evaluate_classifier": "evaluation.graphs",
-    "evaluate_links": "evaluation.graphs",
+    "evaluate_classifier": "evaluation.classification",
+    "evaluate_links": "evaluation.links",
 }
 
 

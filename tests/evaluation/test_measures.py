@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from hopsage.evaluation.measures import Estimate, Spread, accuracy, coverage
+from hopsage.evaluation.intervals import Estimate
+from hopsage.evaluation.measures import Spread, accuracy, coverage
 from hopsage.sampling.block import Bags
 
 

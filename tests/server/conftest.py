@@ -12,7 +12,7 @@ import pytest
 from PIL import Image
 
 import hopsage
-from hopsage.server.running import prepared
+from hopsage.server.running import listening
 
 SMALL = {"hidden": 16, "max_steps": 5, "threads": 1, "verbose": False}
 
@@ -97,7 +97,7 @@ def serving():
 
     @contextmanager
     def serving(path, token="sesame", images=None, **options):
-        with prepared(path, "127.0.0.1", 0, token, images, **options) as server:
+        with listening(path, "127.0.0.1", 0, token, images, **options) as server:
             (thread := threading.Thread(target=server.answer_until_stopped)).start()
             headers = {"Authorization": f"Bearer {token}"} if token else {}
             try:

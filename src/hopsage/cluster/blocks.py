@@ -31,8 +31,9 @@ def blocks_of(
     """Reindexed blocks of about `size` sources. One that is a hub's comes with the pieces that it reads."""
     complete = _is_complete(neighborhoods)
     picks = neighborhoods.adjacency.degrees(rows) if complete else np.full(len(rows), neighborhoods.fanouts[hop])
-    numbers = (np.cumsum(picks + 1) - picks - 1) // size
-    for some in np.split(rows, 1 + np.flatnonzero(np.diff(numbers) | (picks[1:] > size))):
+    block_of = (np.cumsum(picks + 1) - picks - 1) // size
+    starts_block = np.diff(block_of) | (picks[1:] > size)  # a hub has a block to itself
+    for some in np.split(rows, 1 + np.flatnonzero(starts_block)):
         block, pieces = neighborhoods.block(some, hop), list[Block]()
         if complete and len(some) == 1 and len(block.neighbors.places) > size:
             block, pieces = _in_pieces(block, size, evenly)

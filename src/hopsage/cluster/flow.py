@@ -36,7 +36,8 @@ class Flow:
     def sampled(self, name: str, task: RowTask) -> tuple[str, str | None]:
         """The blocks, and the pieces of hubs if there are any."""
         self._stored(name, self._over_rows(task, f"piece boolean, {BLOCKS}"), "piece")
-        return f"{name}/piece=false", pieces if (self.folder / (pieces := f"{name}/piece=true")).is_dir() else None
+        blocks, pieces = f"{name}/piece=false", f"{name}/piece=true"
+        return blocks, pieces if (self.folder / pieces).is_dir() else None
 
     def mapped(self, name: str, task: Callable[[pa.RecordBatch], pa.RecordBatch], vectors: str) -> str:
         return self._stored(name, self._read(vectors).mapInArrow(lambda batches: map(task, batches), VECTORS))

@@ -55,8 +55,8 @@ def plan_of(trained: Trained, lenders: Ints) -> Plan:
         known, lending = trained.ranker.known, np.zeros(len(trained.graph.subjects), np.bool_)
         lending[lenders] = True
         layers = [Layer(lambda _, vectors, block: late_layer(vectors, block))] * len(trained.settings.fanouts)
-        kin = neighborhoods_for(known.adjacency, known.content, lending, trained.settings)
-        return Plan(run.whole, width, layers, kin)
+        neighborhoods = neighborhoods_for(known.adjacency, known.content, lending, trained.settings)
+        return Plan(run.whole, width, layers, neighborhoods)
     # A node that is judged at its own time needs its neighbours as they were then, so no layer's result is shared.
     if trained.schema.timed or not network.layers:
         return Plan(run.whole, width)

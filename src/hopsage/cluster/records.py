@@ -27,7 +27,7 @@ def vectors_in(records: pa.Table | pa.RecordBatch) -> Floats:
 
 
 def block_record(block: Block, *, piece: bool) -> pa.RecordBatch:
-    """A block goes by its first row."""
+    """A block's key is its first row."""
     ties, packed = block.ties, BytesIO()
     more: list[Array] = [] if ties is None else [ties.sides, ties.numbers, *vars(ties.tokens).values()]
     np.savez(packed, block.counts, *vars(block.neighbors).values(), *more)

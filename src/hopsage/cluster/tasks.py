@@ -64,13 +64,13 @@ def project(job: Job, layer: int, vectors: pa.RecordBatch) -> pa.RecordBatch:
 def add_up(record: pa.Table, joined: pa.Table) -> pa.RecordBatch:
     """One piece of a hub's neighbours."""
     piece = block_in(record)
-    return vector_records(piece.rows, pooled(piece.neighbors, vectors_in(_in_place(joined, piece.size))))
+    return vector_records(piece.rows, pooled(piece.neighbors, vectors_in(_in_order(joined, piece.size))))
 
 
 def pool(job: Job, layer: int, apart: bool, record: pa.Table, joined: pa.Table) -> pa.RecordBatch:
     """`joined` has the sources' messages. If the rows' own vectors are `apart` from those, they come next."""
     block = block_in(record)
-    joined = _in_place(joined, block.size + apart * len(block.rows))
+    joined = _in_order(joined, block.size + apart * len(block.rows))
     messages = vectors_in(joined[: block.size])
     own = vectors_in(joined[block.size :]) if apart else messages
     with _running(job) as plan:
@@ -84,7 +84,7 @@ def export(job: Job, vectors: pa.Table) -> str:
     types, tables = [graph.nodes[name] for name in job.types], list[pa.Table]()
     for nodes in types:
         places = rows - nodes.start
-        at = nodes.living(places[(places >= 0) & (places < len(nodes))]) - places[0]
+        at = nodes.living(places[(places >= 0) & (places < len(nodes))]) - places[0]  # the rows are consecutive
         name = "item_id" if trained.ranker else "node_id"
         for table in vector_tables(nodes, rows[at], values[at].__getitem__, job.lineage, name):
             tables.append(table if trained.ranker or len(graph.nodes) == 1 else with_type(table, nodes, types))
@@ -99,8 +99,8 @@ def _running(job: Job) -> Iterator[Plan]:
         yield opened(job)[1]
 
 
-def _in_place(joined: pa.Table, count: int) -> pa.Table:
-    """Kernels check no bounds."""
+def _in_order(joined: pa.Table, count: int) -> pa.Table:
+    """The count is checked here, since kernels check no bounds."""
     if len(joined) != count:
         raise HopsageError(f"A task got {len(joined):,} vectors in place of {count:,}. Check the job's storage.")
     return joined.sort_by("place")

@@ -1,1 +1,1 @@
-"""How good a recommender is on the user's own data: a split, baselines, measures and a report."""
+"""How good a model is on the user's own data: a split, baselines, measures and a report."""

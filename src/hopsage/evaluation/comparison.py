@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from hopsage.arrays import Mask
+from hopsage.arrays import Floats, Mask
 from hopsage.console import say
 from hopsage.evaluation.contenders import Contender, contender, contenders, contents_of
 from hopsage.evaluation.measures import Spread, accuracy, coverage
@@ -56,25 +56,12 @@ def evaluate(
     tell(*graph.notes, split.description)
     model = _trained(model, graph, split.train, callback)
 
-    ranker, random, own = model.catalogue.ranker, generator(seed, "trials"), model.graph.nodes
-    tested, owners = np.unique(graph.edges.source[split.test], return_inverse=True)
-    places = own["user"].places(graph.nodes["user"].ids_of(tested), "skip")
-    answers = own["item"].rows(graph.subjects.ids_of(graph.edges.target[split.test]))
-    later = Bags.each(owners).transposed(len(tested))
-    later, cold = replace(later, places=answers[later.places]), ~np.isin(tested, graph.edges.source[split.train])
-    asking = np.where(cold, -1, own["user"].rows_at(places))
+    ranker, random = model.catalogue.ranker, generator(seed, "trials")
     contents = contents_of(model.trained, ranker.known.content)
     methods = contenders(ranker, contents)
-    tell(f"Comparing {len(methods)} methods on {len(answers):,} held-out interactions")
-    rows = [row for trial in trials(ranker.known, asking, later, random) for row in _judged(trial, methods, k)]
-    if ranker.profile is not None and len(some := random.permutation(np.flatnonzero(cold))):
-        trial = newcomers(model.catalogue.of_users(places[some], "profile"), later.take(some), len(own["item"]))
-        rows += _judged(trial, {name: contender(ranker, name) for name in ("profile", "popular")}, k)
-
-    first = random.integers(len(own["item"]), size=_PAIRS)
-    second = (first + random.integers(1, len(own["item"]), size=_PAIRS)) % len(own["item"])
-    spaces = {"embedding": Content(ranker.known.vectors, Bags.nothing(len(own["item"])), 0)} | contents
-    spreads = {name: Spread.of(space.cosines(first, second)) for name, space in spaces.items()}
+    tell(f"Comparing {len(methods)} methods on {len(split.test):,} held-out interactions")
+    rows = _compared(model, graph, split, methods, k, random)
+    spreads = _spreads(ranker.known.vectors, contents, random)
     samples = samples_of(model.trained, ranker.known, methods, random)
     notes = [*graph.notes, split.description, *model.trained.report]
     return Evaluation(pd.DataFrame(rows), model, notes, k, spreads, samples)
@@ -92,6 +79,35 @@ def _trained(model: Recommender, graph: Graph, train: Mask, callback: "Callback"
     return model.restored(updated(model.trained, arrivals)[0])
 
 
+def _compared(
+    model: Recommender, graph: Graph, split: Split, methods: dict[str, Contender], k: int, random: np.random.Generator
+) -> list[dict[str, Any]]:
+    """The model's graph numbers its nodes anew, so the test rows of the whole `graph` reach it by their ids."""
+    ranker, users, items = model.catalogue.ranker, model.graph.nodes["user"], model.graph.nodes["item"]
+    tested, owners = np.unique(graph.edges.source[split.test], return_inverse=True)
+    places = users.places(graph.nodes["user"].ids_of(tested), "skip")
+    answers = items.rows(graph.subjects.ids_of(graph.edges.target[split.test]))
+    later = Bags.each(owners).transposed(len(tested))
+    later = replace(later, places=answers[later.places])
+    cold = ~np.isin(tested, graph.edges.source[split.train])
+
+    asking = np.where(cold, -1, users.rows_at(places))
+    rows = [row for trial in trials(ranker.known, asking, later, random) for row in _judged(trial, methods, k)]
+    if ranker.profile is not None and len(some := random.permutation(np.flatnonzero(cold))):
+        trial = newcomers(model.catalogue.of_users(places[some], "profile"), later.take(some), len(items))
+        rows += _judged(trial, {name: contender(ranker, name) for name in ("profile", "popular")}, k)
+    return rows
+
+
+def _spreads(vectors: Floats, contents: dict[str, Content], random: np.random.Generator) -> dict[str, Spread]:
+    """In each space, over the same random pairs of distinct items."""
+    count = len(vectors)
+    first = random.integers(count, size=_PAIRS)
+    second = (first + random.integers(1, count, size=_PAIRS)) % count
+    spaces = {"embedding": Content(vectors, Bags.nothing(count), 0)} | contents
+    return {name: Spread.of(space.cosines(first, second)) for name, space in spaces.items()}
+
+
 def _judged(trial: Trial, methods: dict[str, Contender], k: int) -> list[dict[str, Any]]:
     """Asked for a deep list, the blend ranks more candidates. So the top `k` is judged on a list of its own."""
     rows, depths = [], (k + 1, max(_DEPTH, k + 1))
@@ -100,11 +116,11 @@ def _judged(trial: Trial, methods: dict[str, Contender], k: int) -> list[dict[st
         for group, members in trial.groups.items():
             truth = trial.truth.where(members[trial.truth.places])
             if len(cases := np.flatnonzero(truth.sizes)):
-                found, whole = (
+                found, in_depth = (
                     accuracy(some.take(cases), truth.take(cases), trial.users[cases], k, depth)
                     for some, depth in zip((lists, deep), depths, strict=True)
                 )
-                found |= {measure: whole[measure] for measure in whole if "MRR" in measure}
+                found |= {measure: in_depth[measure] for measure in in_depth if "MRR" in measure}
                 found["coverage"], users = coverage(lists, members, k), len(np.unique(trial.users[cases]))
                 key = {"task": trial.task, "items": group, "method": name}
                 rows += [key | {"measure": measure} | asdict(found[measure]) | {"users": users} for measure in found]

@@ -6,35 +6,9 @@ from typing import Self
 import numpy as np
 
 from hopsage.arrays import Array, Ints, Mask
+from hopsage.evaluation.intervals import RESAMPLES, Estimate
 from hopsage.ranking.metrics import ndcgs
 from hopsage.sampling.block import Bags
-
-_Z = 1.96
-_RESAMPLES = 100
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """With its 95% confidence interval."""
-
-    value: float
-    low: float
-    high: float
-
-    @classmethod
-    def around(cls, value: float, error: float) -> Self:
-        return cls(value, max(0.0, value - _Z * error), min(1.0, value + _Z * error))
-
-    @classmethod
-    def mean_of(cls, cases: Array) -> Self:
-        """Wilson's interval, at the number of yes-or-no cases that would be as precise. It holds near 0 and 1 too."""
-        mean, variance = float(cases.mean()), float(cases.var())
-        count = len(cases) * (mean * (1 - mean) / variance if variance > 1e-12 else 1)
-        centre, pull = mean + _Z**2 / (2 * count), 1 + _Z**2 / count
-        reach = _Z * np.sqrt(max(mean * (1 - mean), 0) / count + _Z**2 / (4 * count**2))
-        return cls(
-            mean, float(np.clip((centre - reach) / pull, 0, mean)), float(np.clip((centre + reach) / pull, mean, 1))
-        )
 
 
 def at_worst(lists: Bags, truth: Bags, depth: int) -> Bags:
@@ -69,7 +43,7 @@ def coverage(lists: Bags, items: Mask, k: int) -> Estimate:
     shown, top = top.reindexed()
     resampled = [
         np.count_nonzero(np.bincount(top.take(random.integers(len(top), size=len(top))).places))
-        for _ in range(_RESAMPLES)
+        for _ in range(RESAMPLES)
     ]
     return Estimate.around(len(shown) / items.sum(), float(np.std(resampled) / items.sum()))
 

@@ -24,14 +24,14 @@ class Report:
     model: Any
     """Trained on the training part alone."""
     notes: list[str]
-    page: ClassVar[str]
+    template: ClassVar[str]
 
     def html(self) -> str:
         """One page that needs no other file and no network."""
         templates = Environment(
             loader=PackageLoader(__package__, "page"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
         )
-        return templates.get_template(self.page).render(
+        return templates.get_template(self.template).render(
             evaluation=self, training=self.model.trained.training, line_chart=line_chart
         )
 
@@ -56,7 +56,7 @@ class GraphEvaluation(Report):
 
     thresholds: pd.DataFrame | None = None
     """For two classes: what each threshold flags, and how well the probabilities of those hold."""
-    page = "graph.html"
+    template = "graph.html"
 
     def __repr__(self) -> str:
         parts = [f"With the wider side of each 95% interval\n{self._grid(self.table, 'measure')}"]
@@ -72,7 +72,7 @@ class Evaluation(Report):
     k: int
     spreads: dict[str, Spread]
     samples: Samples
-    page = "report.html"
+    template = "report.html"
 
     def __repr__(self) -> str:
         """For each task: every measure over all items, then NDCG by kind of item."""

@@ -15,7 +15,8 @@ from hopsage.models.graphs.display import picture_column, title_column
 from hopsage.models.stored.trained import Trained
 from hopsage.ranking.knowledge import Knowledge
 
-_QUERIES, _SHOWN, _SIDE = 12, 6, 128
+_QUERIES, _NEW, _SHOWN = 12, 2, 6
+_THUMBNAIL_PIXELS = 128
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ def samples_of(
     """Items are drawn as visitors meet them, in proportion to popularity, with a few that are new."""
     keys = random.exponential(size=len(known.users_of))
     sold, new = np.flatnonzero(known.users_of), np.flatnonzero(known.users_of == 0)
-    new = new[np.argsort(keys[new])[: 2 * bool(known.content)]]
+    new = new[np.argsort(keys[new])[: _NEW if known.content else 0]]
     rows = np.r_[sold[np.argsort(keys[sold] / known.users_of[sold])[: _QUERIES - len(new)]], new]
     found = {name: method(known.of_items(rows), _SHOWN, None) for name, method in methods.items()}
     lists = {
@@ -67,8 +68,8 @@ def _cards(trained: Trained, known: Knowledge, rows: Ints) -> dict[int, Card]:
 def _thumbnail(path: str, folder: Path) -> str | None:
     """Without the extra `images` there is no Pillow, and the report has titles only."""
     with suppress(Broken, ImportError):
-        image, jpeg = decoded_image(image_bytes(path.strip(), folder), _SIDE), BytesIO()
-        image.thumbnail((_SIDE, _SIDE))
+        image, jpeg = decoded_image(image_bytes(path.strip(), folder), _THUMBNAIL_PIXELS), BytesIO()
+        image.thumbnail((_THUMBNAIL_PIXELS, _THUMBNAIL_PIXELS))
         image.save(jpeg, "JPEG", quality=80)
         return b64encode(jpeg.getvalue()).decode()
     return None

@@ -19,12 +19,12 @@ class Split:
     train: Mask
     """For each edge row."""
     test: Ints
-    """In time order: the first target row of each unseen pair, for users with a history or two such."""
+    """In time order, the first target row of each pair that training lacks. A user with no history needs two."""
     description: str
 
     @classmethod
     def of(cls, graph: Graph, events: Events, seed: int) -> Self:
-        """Where there are no times to make any new, whole items and users are withheld if they have columns."""
+        """By time if there is any. If not, nothing would be new, so some items and users with columns are withheld."""
         edges, random = graph.edges, generator(seed, "evaluation")
         pair_of = np.unique(edges.source.astype(np.int64) * len(graph.subjects) + edges.target, return_inverse=True)[1]
         if edges.time is not None and edges.time.min() < edges.time.max():
@@ -56,14 +56,12 @@ def _by_user(graph: Graph, pair_of: Ints, order: Ints, random: np.random.Generat
     firsts = order[np.sort(np.unique(pair_of[order], return_index=True)[1])]
     firsts = firsts[np.argsort(graph.edges.source[firsts], kind="stable")]
     _, starts, sizes = np.unique(graph.edges.source[firsts], return_index=True, return_counts=True)
-    held = np.arange(len(firsts)) - np.repeat(starts, sizes) < np.repeat(
-        (sizes * _TEST_SHARE).clip(sizes > 1).round(), sizes
-    )
+    quotas = (sizes * _TEST_SHARE).clip(sizes > 1).round()
+    held = np.arange(len(firsts)) - np.repeat(starts, sizes) < np.repeat(quotas, sizes)
     new = np.zeros(len(graph.adjacency), np.bool_)
     description = f"There are no times to cut at, so a random {_TEST_SHARE:.0%} of each user's items are held out"
     for nodes in (own for own in graph.nodes.values() if own.sheet.names):
         new[nodes.start : nodes.end] = random.random(len(nodes)) < _NEW_SHARE
         description += f", and {_NEW_SHARE:.0%} of the {nodes.name}s altogether"
-    return ~np.isin(pair_of, pair_of[firsts[held]]) & ~new[graph.edges.target] & ~new[
-        graph.edges.source
-    ], f"{description}."
+    withheld = np.isin(pair_of, pair_of[firsts[held]]) | new[graph.edges.source] | new[graph.edges.target]
+    return ~withheld, f"{description}."

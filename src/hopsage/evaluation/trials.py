@@ -39,22 +39,23 @@ def trials(known: Knowledge, users: Ints, later: Bags, random: np.random.Generat
     queries, truth, groups = known.of_users(users), later.where(~given), _bands(known.users_of)
     queries = queries.beside(later.where(given))
     for_you = Trial("for you", queries, truth, np.arange(len(users)), None, groups)
-
-    history = queries.items
-    last = (
-        history.offsets[1:] - 1
-        if known.edges.time is not None
-        else history.offsets[:-1] + random.integers(history.sizes)
-    )
-    before = successions(history.places[last], truth)
-    pairs = np.lexsort((random.random(len(before)), truth.owners))
-    pairs = pairs[truth.ranks < min(_PAIRS_A_USER, _MOST_CASES // len(users))]
-    pairs = pairs[before[pairs] != truth.places[pairs]]
-    related = Trial(
-        "related", known.of_items(before[pairs]), Bags.each(truth.places[pairs]), truth.owners[pairs], None, groups
-    )
+    related = _related(known, queries.items, truth, groups, random)
     both = (trial for whole in (for_you, related) for trial in (whole, whole.among("new", known.users_of == 0)))
     return [trial for trial in both if len(trial.users)]
+
+
+def _related(
+    known: Knowledge, history: Bags, truth: Bags, groups: dict[str, Mask], random: np.random.Generator
+) -> Trial:
+    """Some test items of each user, each to be found from the item before it. With no times, any may come first."""
+    timed = known.edges.time is not None
+    last = history.offsets[1:] - 1 if timed else history.offsets[:-1] + random.integers(history.sizes)
+    before = successions(history.places[last], truth)
+    pairs = np.lexsort((random.random(len(before)), truth.owners))
+    pairs = pairs[truth.ranks < min(_PAIRS_A_USER, _MOST_CASES // len(truth))]
+    pairs = pairs[before[pairs] != truth.places[pairs]]
+    queries, wanted = known.of_items(before[pairs]), Bags.each(truth.places[pairs])
+    return Trial("related", queries, wanted, truth.owners[pairs], None, groups)
 
 
 def newcomers(queries: Queries, later: Bags, items: int) -> Trial:

@@ -1,6 +1,7 @@
 """Requests that arrive together are answered together, off the event loop. A lone one waits for nothing."""
 
 import asyncio
+import math
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -11,7 +12,7 @@ Question = TypeVar("Question")
 Answer = TypeVar("Answer")
 
 _FEWEST, _MOST = 8, 64
-"""A batch is not split below the first, since each has a fixed cost."""
+"""Questions in a batch. Each batch has a fixed cost, so fewer than the first are not shared among lanes."""
 
 
 @dataclass
@@ -41,7 +42,7 @@ class Batcher(Generic[Key, Question, Answer]):
 
     async def _drain(self, key: Key, line: _Line[Question, Answer]) -> None:
         loop = asyncio.get_running_loop()
-        while batch := line.waiting[: min(max(-(-line.unanswered // self._lanes), _FEWEST), _MOST)]:
+        while batch := line.waiting[: self._fair_share(line)]:
             del line.waiting[: len(batch)]
             try:
                 outcomes = await loop.run_in_executor(self._threads, self._work, key, [asked for asked, _ in batch])
@@ -58,3 +59,6 @@ class Batcher(Generic[Key, Question, Answer]):
         line.lanes.discard(asyncio.current_task())
         if not line.lanes:
             del self._lines[key]
+
+    def _fair_share(self, line: _Line[Question, Answer]) -> int:
+        return min(max(math.ceil(line.unanswered / self._lanes), _FEWEST), _MOST)

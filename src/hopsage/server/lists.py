@@ -119,7 +119,7 @@ def list_routes(live: Live, lister: Lister) -> APIRouter:
 
 
 def _bodies(live: Live, key: tuple[Kind, Filters], ids: list[str]) -> list[bytes | Exception]:
-    """An unknown item is set aside, so that it fails no other request."""
+    """The JSON answer for each id. An unknown item is set aside, so that it fails no other request."""
     (kind, filters), catalogue = key, live.model.catalogue
     known = (catalogue.items.find(ids) >= 0).tolist() if kind == "item" else [True] * len(ids)
     asked = [*compress(ids, known)]

@@ -12,7 +12,7 @@ from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.models.living.replay import Change, Removal, Update, record_of, replay
 from hopsage.models.stored.loading import load
-from hopsage.server.rows import self_contained
+from hopsage.server.pretrained import with_vectors
 from hopsage.storage import folder
 
 POLL_SECONDS, RETRY_SECONDS = 0.25, 5.0
@@ -29,9 +29,9 @@ class Live:
         self.path, self.images, self.writable = path, images, writable
         self.model: Any = self._warmed(load(path))
         self._changing = threading.Lock()
-        self._astray = False
+        self._out_of_step = False
         """Whether the model may hold a change that the folder does not."""
-        self._allowance = 0.0 if self.model.origin.logged else REPLAY_SECONDS
+        self._replay_left = 0.0 if self.model.origin.logged else REPLAY_SECONDS
         """Seconds of changes that the log may still take."""
 
     def write(self, changes: list[Change]) -> list[int | Exception]:
@@ -45,7 +45,7 @@ class Live:
                 elif made:
                     self.model.origin = folder.append(self.model.origin, record_of(made))
             except Exception:
-                self._astray = True
+                self._out_of_step = True
                 self._catch_up()
                 raise
             return [outcome if isinstance(outcome, Exception) else self.model.origin.number for outcome in outcomes]
@@ -57,7 +57,7 @@ class Live:
             try:
                 with self._changing:
                     self._catch_up()
-                if self._allowance <= 0:
+                if self._replay_left <= 0:
                     self.fold()
                 pause = POLL_SECONDS
             except HopsageError as error:
@@ -86,24 +86,24 @@ class Live:
         """The change as the log is to hold it."""
         try:
             if isinstance(change, Update):
-                change = Update(update=self_contained(change.update, self.model, self.images))
+                change = Update(update=with_vectors(change.update, self.model, self.images))
             start = time.thread_time()
             change.apply(self.model)
         except HopsageError as refusal:
             return refusal
-        self._allowance -= time.thread_time() - start
+        self._replay_left -= time.thread_time() - start
         return change
 
     def _fold(self) -> None:
         start = time.monotonic()
         self.model.save(self.path)
         # Writes wait during a fold, so a model that is slow to save is saved less often.
-        self._allowance = max(REPLAY_SECONDS, 2 * (time.monotonic() - start))
+        self._replay_left = max(REPLAY_SECONDS, 2 * (time.monotonic() - start))
 
     def _catch_up(self) -> None:
         with _unavailable():
-            news = None if self._astray else folder.since(self.model.origin)
-            self._astray = True
+            news = None if self._out_of_step else folder.since(self.model.origin)
+            self._out_of_step = True  # and it stays so if a step below fails
             if news is not None:
                 replay(self.model, *news)
             elif (kind := folder.read_manifest(self.path).state["model"]) != self.model.kind:
@@ -111,7 +111,7 @@ class Live:
             else:
                 self.model = self._warmed(load(self.path))
                 say(f"Serving version {self.model.origin.number}")
-            self._astray = False
+            self._out_of_step = False
 
     def _warmed(self, model: Any) -> Any:
         if self.writable:

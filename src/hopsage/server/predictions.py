@@ -11,7 +11,7 @@ from hopsage.models.graphs.pretrained import already_embedded
 from hopsage.models.living.replay import Tables
 from hopsage.server.answers import Items, answer
 from hopsage.server.live import Live
-from hopsage.server.rows import self_contained
+from hopsage.server.pretrained import with_vectors
 from hopsage.server.shapes import MOST_IDS, GraphName, Id, Ids, K, Rows, Shape, Text
 
 if TYPE_CHECKING:
@@ -91,7 +91,7 @@ def prediction_routes(live: Live) -> APIRouter:
 
     def ask(method: str, ids: list[Any], asked: Asked, **tables: Any) -> Response:
         model, keywords = live.model, asked.keywords("node_id", "ids", *tables)
-        given = self_contained(cast(Tables, tables), model, live.images)
+        given = with_vectors(cast(Tables, tables), model, live.images)
         with already_embedded():
             return _rows_of(getattr(model, method)(node_ids(model, ids, asked.graph), **given, **keywords))
 

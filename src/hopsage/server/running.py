@@ -19,7 +19,7 @@ from hopsage.server.shapes import MOST_HEAD_BYTES
 _GRACE_SECONDS = 20
 
 
-class _Bounded(HttpToolsProtocol):
+class _BoundedHeaders(HttpToolsProtocol):
     """uvicorn's fast parser would keep headers of any length in memory, before the guard has seen them."""
 
     _held = 0
@@ -50,7 +50,7 @@ class Server(uvicorn.Server):
 
 
 @contextmanager
-def prepared(
+def listening(
     path: Path, host: str, port: int, token: str | None, images: Path | None = None, *, read_only: bool = False
 ) -> Iterator[Server]:
     """Bound to its address, with its model warm. Connections wait until it is run."""
@@ -59,12 +59,12 @@ def prepared(
     with _listener(host, port) as listener:
         access = Access(token, ip_address(listener.getsockname()[0]).is_loopback)
         writable = token is not None and not read_only
-        # Requests already fill the cores. The matrix library's threads would spin on them, and take two thirds.
+        # Requests already fill the cores, and the matrix library's own threads would only take time from them.
         with living(path, images, writable=writable) as live, threadpool_limits(1, "blas"):
             config = uvicorn.Config(
                 build_app(live, access),
                 interface="asgi3",
-                http=_Bounded,
+                http=_BoundedHeaders,
                 lifespan="off",
                 ws="none",
                 log_level="warning",

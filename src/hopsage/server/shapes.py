@@ -21,7 +21,7 @@ MOST_IDS = 10_000
 MOST_ROWS, MOST_COLUMNS, MOST_CELLS = 100_000, 5000, 5_000_000
 
 
-def _or_else(message: str) -> GetPydanticSchema:
+def _with_message(message: str) -> GetPydanticSchema:
     """One message for a union, in place of one for each of its members."""
 
     def schema(source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
@@ -39,7 +39,7 @@ def _within_limits(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 Text: TypeAlias = Annotated[StrictStr, Field(min_length=1, max_length=2000)]
-Id: TypeAlias = Annotated[StrictInt | Text, _or_else("An id is a whole number, or text of 1 to 2,000 characters")]
+Id: TypeAlias = Annotated[StrictInt | Text, _with_message("An id is a whole number, or text of 1 to 2,000 characters")]
 Ids: TypeAlias = Annotated[list[Id], Field(max_length=MOST_IDS)]
 K: TypeAlias = Annotated[int, Field(ge=1, le=MOST_K, description="The length of the list.")]
 
@@ -52,7 +52,7 @@ Value: TypeAlias = (
     | Annotated[StrictStr, Field(max_length=MOST_BYTES)]
 )
 Cell: TypeAlias = Annotated[
-    Value | list[Value] | None, _or_else("A cell is text, a finite number, true, false, null or a list of values")
+    Value | list[Value] | None, _with_message("A cell is text, a finite number, true, false, null or a list of values")
 ]
 Rows: TypeAlias = Annotated[
     list[dict[Text, Cell]], Field(min_length=1, max_length=MOST_ROWS), AfterValidator(_within_limits)

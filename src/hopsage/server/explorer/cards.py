@@ -124,9 +124,12 @@ class Deck:
 
     @cached_property
     def _grouping(self) -> tuple[str, str] | None:
-        kinds = text_kinds(self._glance).items()
-        few = (one for one in kinds if one[1] == "category" and len(self._glance[one[0]].unique()) <= _MOST_GROUPS)
-        return next(few, None) or next((one for one in kinds if one[1].startswith("tags")), None)
+        """The name and kind of the column to colour by: a category with few values, or else tags."""
+        kinds = text_kinds(self._glance)
+        categories = (name for name, kind in kinds.items() if kind == "category")
+        few = [name for name in categories if len(self._glance[name].unique()) <= _MOST_GROUPS]
+        tags = [name for name, kind in kinds.items() if kind.startswith("tags")]
+        return next(((name, kinds[name]) for name in (*few, *tags)), None)
 
 
 def _spelled(cell: Any) -> str | None:

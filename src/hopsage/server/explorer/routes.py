@@ -43,10 +43,11 @@ class About(BaseModel):
     pictures: bool
 
 
-class Chart(BaseModel):
+class Scatter(BaseModel):
     cards: list[Card]
     points: list[list[float]]
     among: int
+    """The nodes that these are a sample of."""
 
 
 def page_routes() -> APIRouter:
@@ -91,11 +92,11 @@ def explorer_routes(live: Live) -> APIRouter:
         return view_of(deck_of(snapshot(), type), id, atlas)
 
     @router.get("/map")
-    def chart(type: Text) -> Chart:
+    def scatter(type: Text) -> Scatter:
         drawn = atlas.map_of(deck := mapped(type))
         places = deck.nodes.find(drawn.ids)
         points = drawn.points[places >= 0].astype(np.float64).round(4)
-        return Chart(cards=deck.cards(places[places >= 0]), points=points.tolist(), among=drawn.among)
+        return Scatter(cards=deck.cards(places[places >= 0]), points=points.tolist(), among=drawn.among)
 
     @router.get("/places")
     def places(type: Text, id: Annotated[list[Text], Query(max_length=100)]) -> list[list[float]]:

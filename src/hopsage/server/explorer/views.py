@@ -48,7 +48,7 @@ def deck_of(model: Any, name: str) -> Deck:
 
 def view_of(deck: Deck, id: str, atlas: Atlas) -> View:
     places = deck.places([id])
-    own = _listed(deck, places) if deck.model.kind == "recommender" else _predicted(deck, places, atlas)
+    own = _for_recommender(deck, places) if deck.model.kind == "recommender" else _for_graph_model(deck, places, atlas)
     return View(card=deck.cards(places)[0], facts=deck.facts(places), **own)
 
 
@@ -62,7 +62,7 @@ def why(model: Any, user_id: str, item_id: str) -> Why:
     )
 
 
-def _listed(deck: Deck, places: Ints) -> dict[str, Any]:
+def _for_recommender(deck: Deck, places: Ints) -> dict[str, Any]:
     catalogue, kind, items = deck.model.catalogue, deck.nodes.name, deck_of(deck.model, "item")
     usable = {"content": bool(catalogue.known.content), "profile": kind == "user" and catalogue.ranker.profile}
     lists = []
@@ -76,9 +76,9 @@ def _listed(deck: Deck, places: Ints) -> dict[str, Any]:
     return {"lists": lists, "history": history, "neighbors": _neighbors(deck, places) if kind == "item" else []}
 
 
-def _predicted(deck: Deck, places: Ints, atlas: Atlas) -> dict[str, Any]:
-    chart, neighbors, labels = atlas.map_of(deck), _neighbors(deck, places), {}
-    mapped, cosines = deck.nodes.find(chart.ids), chart.vectors @ deck.vectors(places)[0]
+def _for_graph_model(deck: Deck, places: Ints, atlas: Atlas) -> dict[str, Any]:
+    sample, neighbors, labels = atlas.map_of(deck), _neighbors(deck, places), {}
+    mapped, cosines = deck.nodes.find(sample.ids), sample.vectors @ deck.vectors(places)[0]
     order = np.argsort(-cosines)
     nearest = order[(mapped[order] >= 0) & (mapped[order] != places[0])][:_LISTED]
     lists = [

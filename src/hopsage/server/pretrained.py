@@ -1,4 +1,4 @@
-"""Rows from a request, made into a table that means the same wherever and whenever it is replayed."""
+"""A request's text and images are embedded on arrival, so that replaying the log reads no file and runs no encoder."""
 
 from pathlib import Path
 from typing import Any
@@ -12,12 +12,15 @@ from hopsage.tables.columns import match_column
 from hopsage.tables.formats.frames import to_column
 
 _TYPES = {"items": "item", "users": "user", "nodes": None}
+"""The tables of nodes, and the type of each. None is the type that the model answers for."""
 
 
-def self_contained(tables: Tables, model: Any, images: Path | None) -> Tables:
+def with_vectors(tables: Tables, model: Any, images: Path | None) -> Tables:
+    """A copy, whose rows of nodes also hold the vectors of the columns that the model embeds."""
+
     def completed(rows: Rows, node_type: str | None) -> Rows:
         nodes = model.graph.of_type(node_type) if node_type else model.asked_of(model.graph, None)
-        return _with_vectors([*map(dict, rows)], model, nodes.name, images)
+        return _embedded([*map(dict, rows)], model, nodes.name, images)
 
     done = dict(tables)
     for name, table in tables.items():
@@ -28,7 +31,7 @@ def self_contained(tables: Tables, model: Any, images: Path | None) -> Tables:
     return done
 
 
-def _with_vectors(rows: Rows, model: Any, node_type: str, images: Path | None) -> Rows:
+def _embedded(rows: Rows, model: Any, node_type: str, images: Path | None) -> Rows:
     """From the model's pretrained networks. This is the only place where a request makes one read a file."""
     quiet = model.settings.model_copy(update={"verbose": False})
     for one in model.trained.schema.nodes[node_type].embedded:
