@@ -21,7 +21,7 @@ Output = Annotated[
 ]
 Config = Annotated[Path | None, file_option("A TOML file of settings, and of a graph's tables. Flags override it.")]
 K = Annotated[int, typer.Option("-k", help="The length of each list.", metavar="N")]
-Unknown = Annotated[Literal["error", "skip"], typer.Option(help="What to do with an id that the model does not know.")]
+Unknown = Annotated[Literal["error", "skip"], typer.Option(help="What to do with an unknown item or node id.")]
 
 Interactions = Annotated[
     str | None, typer.Argument(help="Who engaged with what: a file, a folder or a glob.", metavar="INTERACTIONS")
