@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from hopsage.evaluation.comparison import evaluate
     from hopsage.evaluation.links import evaluate_links
     from hopsage.models.classifier import NodeClassifier
+    from hopsage.models.embedder import NodeEmbedder
     from hopsage.models.graphs.graph import Graph
     from hopsage.models.link_predictor import LinkPredictor
-    from hopsage.models.node_models import NodeEmbedder
     from hopsage.models.recommender import Recommender
     from hopsage.models.stored.loading import load
 
@@ -36,7 +36,7 @@ _HOMES = {
     "Graph": "models.graphs.graph",
     "Recommender": "models.recommender",
     "NodeClassifier": "models.classifier",
-    "NodeEmbedder": "models.node_models",
+    "NodeEmbedder": "models.embedder",
     "LinkPredictor": "models.link_predictor",
     "load": "models.stored.loading",
     "embed_on_spark": "cluster.embedding",

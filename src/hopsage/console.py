@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -24,6 +24,11 @@ def printable(text: str) -> str:
 def say(*lines: str) -> None:
     for line in lines:
         stderr.print(printable(line), soft_wrap=True)
+
+
+def teller(verbose: bool) -> Callable[..., None]:
+    """`say`, or a function that says nothing."""
+    return say if verbose else lambda *_: None
 
 
 @dataclass

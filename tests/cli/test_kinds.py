@@ -114,3 +114,15 @@ def test_a_terminal_is_shown_more_than_the_first_type_of_node(run, bank, monkeyp
     result = run("embed", bank / "model")
     assert (result.out.count("device"), result.out.count("payment")) == (9, 191)
     assert "first 200 rows" in result.err
+
+
+def test_further_training_refuses_another_task(run, bank):
+    config, model = ("--config", bank / "bank.toml"), bank / "model"
+    assert run("train", "classifier", *config, "-o", model).status == 0
+    further = "--from", model, "-o", model
+    run("train", "classifier", *config, "--node-type", "device", *further).assert_refused("labels the type 'payment'")
+
+    (bank / "bank.toml").write_text(CONFIG.replace('label = "fraud"', ""))
+    assert run("train", "link-predictor", *config, "--relation", "uses", "-o", model).status == 0
+    run("train", "link-predictor", *config, "--relation", "is charged to", *further).assert_refused("--relation")
+    assert run("train", "link-predictor", *config, "--relation", "uses", *further).status == 0

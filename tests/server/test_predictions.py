@@ -1,3 +1,7 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
 import hopsage
 
 A, B, C = (2**62 + n for n in range(3))
@@ -60,3 +64,23 @@ def test_types_relations_and_graphs_are_named_by_parameters(serve, tmp_path, row
     view = client.get("/explorer/view", params={"type": "person", "id": card["id"]}).json()
     assert [column["relation"] for column in view["lists"][:2]] == ["likes", "hates"]
     assert view["neighbors"][0]["type"] == "film"
+
+
+@pytest.mark.parametrize("kind", ["classifier", "embedder", "link-predictor"])
+def test_requests_that_come_together_get_what_each_gets_alone(serve, copy, kind):
+    client, route = serve(copy(kind)), "/embed" if kind == "embedder" else "/predict"
+    if kind == "link-predictor":
+        questions = [{"source": source, "target": target} for source, target in ((A, B), ("", ""), (C, A), (5, A))]
+    else:
+        questions = [{"node_id": ids} for ids in ([A], [C, B], [B, B, A], [5, C])]
+    asked = (
+        questions[:3] * 12 + [question | {"unknown": how} for question in questions for how in ("error", "skip")] * 4
+    )
+    with ThreadPoolExecutor(16) as pool:
+        together = list(pool.map(lambda params: client.get(route, params=params), asked))
+    for params, response in zip(asked, together, strict=True):
+        alone = client.get(route, params=params)
+        assert response.status_code == alone.status_code
+        for ours, theirs in zip(response.json().get("items", []), alone.json().get("items", []), strict=True):
+            assert ours.pop("score", 0) == pytest.approx(theirs.pop("score", 0))
+            assert ours == theirs

@@ -14,6 +14,7 @@ from hopsage.cli.flags import with_flags
 from hopsage.cli.opening import open_model
 from hopsage.cli.options import Config, Interactions, Items, Users
 from hopsage.console import say
+from hopsage.errors import HopsageError
 from hopsage.presets import Kind
 
 app = typer.Typer(help="Train a model and save it in a folder.", no_args_is_help=True)
@@ -76,10 +77,22 @@ def _train_on_graph(
         return model_class(**options).fit(read(), **task)
 
     def further(model: Any) -> Any:
+        _check_same_task(model, task)
         read = graphs.take_graph(options, model.graph)
         return model.partial_fit(read(), **{name: task[name] for name in task.keys() & {"labels", "split"}}, **options)
 
     _train(model_class.kind, output, earlier, options, anew, further)
+
+
+def _check_same_task(model: Any, task: dict[str, Any]) -> None:
+    from hopsage.models.graphs.relations import choose_relation
+
+    extras, keys = model.trained.extras, model.graph.keys
+    if task.get("node_type") not in (None, extras.get("node_type")):
+        raise HopsageError(f"The model labels the type {extras['node_type']!r}. Leave out --node-type, or --from.")
+    relation = task.get("relation") if len(keys) > 1 else None
+    if relation is not None and keys.index(choose_relation(keys, relation)) != extras["relation"]:
+        raise HopsageError("Going on from a model keeps the relations that it learns. Leave out --relation.")
 
 
 def _train(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hopsage.arrays import Floats, Mask
-from hopsage.console import say
+from hopsage.console import teller
 from hopsage.evaluation.contenders import Contender, contender, contenders, contents_of
 from hopsage.evaluation.measures import Spread, accuracy, coverage
 from hopsage.evaluation.result import Evaluation
@@ -51,7 +51,7 @@ def evaluate(
     layout = take_layout(settings)
     model, k = Recommender(**settings), whole_number("k", k)
     graph, events = with_events(read_shop(interactions, items, users, layout, model.settings), model.settings)
-    seed, tell = model.settings.random_state, say if model.settings.verbose else lambda *_: None
+    seed, tell = model.settings.random_state, teller(model.settings.verbose)
     split = Split.of(graph, events, seed)
     tell(*graph.notes, split.description)
     model = _trained(model, graph, split.train, callback)

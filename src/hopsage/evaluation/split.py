@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from hopsage.arrays import Ints, Mask
+from hopsage.arrays import Ints, Mask, among
 from hopsage.errors import HopsageError
 from hopsage.models.graphs.graph import Graph
 from hopsage.sampling.events import Events
@@ -33,11 +33,11 @@ class Split:
             order = random.permutation(len(edges))
             train, description = _by_user(graph, np.arange(len(edges)) if events.returning else pair_of, order, random)
         kinds = edges.kinds_at(np.arange(len(edges)))
-        seen = np.isin(pair_of, pair_of[train & events.seen[kinds] & (not events.repeats)])
+        seen = among(pair_of, pair_of[train & events.seen[kinds] & (not events.repeats)])
         test = order[(~train & ~seen & events.targets[kinds])[order]]
         test = test[np.sort(np.unique(pair_of[test], return_index=True)[1])]
         users = edges.source[test]
-        if not len(test := test[np.isin(users, edges.source[train]) | (np.bincount(users)[users] > 1)]):
+        if not len(test := test[among(users, edges.source[train]) | (np.bincount(users)[users] > 1)]):
             raise HopsageError(
                 f"There is nothing to test on. {description} No user has both a history and another item after it."
             )
@@ -63,5 +63,5 @@ def _by_user(graph: Graph, pair_of: Ints, order: Ints, random: np.random.Generat
     for nodes in (own for own in graph.nodes.values() if own.sheet.names):
         new[nodes.start : nodes.end] = random.random(len(nodes)) < _NEW_SHARE
         description += f", and {_NEW_SHARE:.0%} of the {nodes.name}s altogether"
-    withheld = np.isin(pair_of, pair_of[firsts[held]]) | new[graph.edges.source] | new[graph.edges.target]
+    withheld = among(pair_of, pair_of[firsts[held]]) | new[graph.edges.source] | new[graph.edges.target]
     return ~withheld, f"{description}."

@@ -1,4 +1,4 @@
-"""What the models of a graph of nodes share, and the one that only embeds."""
+"""What the models of a graph of nodes share."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Self
@@ -12,9 +12,8 @@ from hopsage.models.answering.exports import vector_tables
 from hopsage.models.answering.foreign import plain, suited
 from hopsage.models.answering.results import to_frame
 from hopsage.models.answering.scenes import Scene
-from hopsage.models.graphs.folding import folded
 from hopsage.models.graphs.graph import Graph
-from hopsage.models.graphs.nodes import NOW, Nodes, Unknown
+from hopsage.models.graphs.nodes import Nodes, Unknown
 from hopsage.models.graphs.sources import Tables, read_more
 from hopsage.models.living import updating
 from hopsage.models.living.carrying import tables_of
@@ -27,8 +26,6 @@ from hopsage.tables.layout import Layout
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from hopsage.models.learning.fitting import Callback
 
 
 class NodeModel(Model):
@@ -128,27 +125,6 @@ class NodeModel(Model):
 
     def _has_time(self, nodes: Nodes) -> bool:
         return nodes.times is not None and not match_column(self._first.ignore, nodes.time_column or "")
-
-
-class NodeEmbedder(NodeModel):
-    """GraphSAGE with no labels: nodes that are near each other get vectors that are."""
-
-    kind = "embedder"
-
-    def fit(self, graph: Graph, *, callback: "Callback" = None) -> Self:
-        from hopsage.models.learning.tasks import learn_vectors
-
-        graph = folded(plain(graph))
-        until = NOW if any(map(self._has_time, graph.nodes.values())) else None
-        return self._fitted(learn_vectors(graph, self._recipes(graph, timed=until is not None), until, callback))
-
-    def partial_fit(self, graph: Graph | None = None, *, callback: "Callback" = None, **settings: Any) -> Self:
-        """Add what the model lacks of `graph`, and train some more. Its vectors stay in their space."""
-        from hopsage.models.learning.continuing import continue_embedder
-
-        return self._continue(
-            self._tables_of(graph), settings, lambda trained: continue_embedder(trained, settings, callback)
-        )
 
 
 def with_type(table: pa.Table, nodes: Nodes, types: list[Nodes]) -> pa.Table:

@@ -1,137 +1,128 @@
 """What graph models answer."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
+from collections.abc import Callable
+from functools import partial
+from itertools import accumulate, chain, pairwise
+from typing import Annotated, Any, TypeAlias, cast
 
 import pyarrow as pa
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, Field
 
 from hopsage.errors import HopsageError
+from hopsage.models.answering.scenes import Scene
 from hopsage.models.graphs.pretrained import already_embedded
 from hopsage.models.living.replay import Tables
 from hopsage.server.answers import Items, answer
+from hopsage.server.batching import Batcher
+from hopsage.server.graph_shapes import (
+    AsIfAdded,
+    Asked,
+    ForLabels,
+    ForLinks,
+    ForPair,
+    ForPairs,
+    ForVectors,
+    Label,
+    Link,
+    Proposal,
+    Vector,
+)
 from hopsage.server.live import Live
 from hopsage.server.pretrained import with_vectors
-from hopsage.server.shapes import MOST_IDS, GraphName, Id, Ids, K, Rows, Shape, Text
+from hopsage.tables.layout import Layout
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-Threshold = Annotated[float | None, Field(ge=0, le=1, description="Where a node may have several labels.")]
-
-
-class Asked(Shape):
-    unknown: Literal["error", "skip"] = Field("error", description="What to do with an unknown node id.")
-    graph: GraphName = None
-
-    def keywords(self, *own: str) -> dict[str, Any]:
-        """All that was given, but for a route's `own` arguments."""
-        return self.model_dump(exclude={"graph", *own}, exclude_none=True)
-
-
-class ForNodes(Asked):
-    node_id: list[Text] = Field(min_length=1, max_length=MOST_IDS, description="Repeat it for several nodes.")
-
-
-class ForVectors(ForNodes):
-    node_type: Text | None = None
-
-
-class ForLabels(ForNodes):
-    threshold: Threshold = None
-
-
-class AsIfAdded(Asked):
-    ids: Ids = Field(min_length=1)
-    edges: Rows | dict[Text, Rows] | None = Field(None, description="By relation, if the graph has several.")
-    nodes: Rows | dict[Text, Rows] | None = Field(None, description="By type, if the graph has several.")
-    threshold: Threshold = None
-
-
-class ForPair(Asked):
-    source: Text
-    target: Text
-    relation: Text | None = None
-
-
-class ForPairs(Asked):
-    pairs: Rows = Field(max_length=MOST_IDS, examples=[[{"source": "a", "target": "b"}]])
-    relation: Text | None = None
-
-
-class ForLinks(Asked):
-    node_id: Text
-    k: K = 20
-    relation: Text | None = None
-
-
-class Vector(BaseModel):
-    node_id: Id
-    vector: list[float]
-
-
-class Label(BaseModel):
-    node_id: Id
-    label: Any
-    probability: float
-
-
-class Link(BaseModel):
-    source: Id
-    target: Id
-    score: float
-
-
-class Proposal(Link):
-    rank: int
+Answering: TypeAlias = Callable[[Any, list[Any], Any], pa.Table]
+"""From a model, some nodes or pairs, and the rest of a request."""
+_QUESTIONS = {"node_id", "source", "target"}
+"""Requests that differ only in these can share a batch."""
 
 
 def prediction_routes(live: Live) -> APIRouter:
-    router = APIRouter(tags=["predictions"])
+    router, batcher = APIRouter(tags=["predictions"]), Batcher(partial(_answers, live), lanes=1)
 
-    def ask(method: str, ids: list[Any], asked: Asked, **tables: Any) -> Response:
-        model, keywords = live.model, asked.keywords("node_id", "ids", *tables)
-        given = with_vectors(cast(Tables, tables), model, live.images)
-        with already_embedded():
-            return _rows_of(getattr(model, method)(node_ids(model, ids, asked.graph), **given, **keywords))
-
-    def score(pairs: list[dict[str, Any]], asked: Asked) -> Response:
-        model = live.model
-        within = {} if asked.graph is None else {_graph_column(model): asked.graph}
-        return _rows_of(model.predict([within | pair for pair in pairs], **asked.keywords("pairs", "source", "target")))
+    async def batched(table_for: Answering, questions: list[Any], asked: Asked) -> Response:
+        key = table_for, asked.model_copy(update=dict.fromkeys(asked.model_fields_set & _QUESTIONS))
+        return answer({"items": await batcher.ask(key, questions)})
 
     @router.get("/embed", response_model=Items[Vector])
-    def embed(asked: Annotated[ForVectors, Query()]) -> Response:
+    async def embed(asked: Annotated[ForVectors, Query()]) -> Response:
         """Vectors of length 1."""
-        return ask("embeddings", asked.node_id, asked)
+        return await batched(_vectors, asked.node_id, asked)
 
     if live.model.kind == "classifier":
 
         @router.get("/predict", response_model=Items[Label])
-        def predict(asked: Annotated[ForLabels, Query()]) -> Response:
-            return ask("predict", asked.node_id, asked)
+        async def predict(asked: Annotated[ForLabels, Query()]) -> Response:
+            return await batched(_labels, asked.node_id, asked)
 
         @router.post("/predict", response_model=Items[Label])
         def predict_as_if(asked: AsIfAdded) -> Response:
             """As if `edges` and `nodes` were added. Nothing is stored."""
-            return ask("predict", asked.ids, asked, edges=asked.edges, nodes=asked.nodes)
+            model = live.model
+            given = with_vectors(cast(Tables, {"edges": asked.edges, "nodes": asked.nodes}), model, live.images)
+            with already_embedded():
+                scene = model.scene(None, given["edges"], given["nodes"], {})
+                labels = model.label_table(
+                    scene, node_ids(model, asked.ids, asked.graph), asked.threshold, asked.unknown
+                )
+            return answer({"items": labels.to_pylist()})
 
     if live.model.kind == "link-predictor":
 
         @router.get("/predict", response_model=Items[Link])
-        def score_pair(asked: Annotated[ForPair, Query()]) -> Response:
-            return score([{"source": asked.source, "target": asked.target}], asked)
+        async def score_pair(asked: Annotated[ForPair, Query()]) -> Response:
+            return await batched(_scores, [{"source": asked.source, "target": asked.target}], asked)
 
         @router.post("/predict", response_model=Items[Link])
         def score_pairs(asked: ForPairs) -> Response:
-            return score(asked.pairs, asked)
+            return answer({"items": _scores(live.model, asked.pairs, asked).to_pylist()})
 
         @router.get("/propose", response_model=Items[Proposal])
         def propose(asked: Annotated[ForLinks, Query()]) -> Response:
             """A node's best new links."""
-            return ask("propose", [asked.node_id], asked)
+            model = live.model
+            ids = node_ids(model, [asked.node_id], asked.graph)
+            tables = model.proposal_tables(_own_scene(model), ids, asked.k, asked.relation, asked.unknown)
+            return answer({"items": pa.concat_tables(tables).to_pylist()})
 
     return router
+
+
+def _answers(live: Live, key: tuple[Answering, Asked], requests: list[list[Any]]) -> list[list[Any] | Exception]:
+    """The rows for each request, found in one go unless some question has no row or may have several."""
+    (table_for, asked), model = key, live.model
+
+    def alone(questions: list[Any]) -> list[Any] | Exception:
+        try:
+            return list(table_for(model, questions, asked).to_pylist())
+        except HopsageError as error:
+            return error
+
+    bounds = [*accumulate(map(len, requests), initial=0)]
+    if len(requests) > 1 and not (table_for is _labels and model.trained.extras["several"]):
+        rows = alone([*chain.from_iterable(requests)])
+        if isinstance(rows, list) and len(rows) == bounds[-1]:
+            return [rows[start:end] for start, end in pairwise(bounds)]
+    return [*map(alone, requests)]
+
+
+def _vectors(model: Any, ids: list[Any], asked: ForVectors) -> pa.Table:
+    ids = node_ids(model, ids, asked.graph)
+    return pa.concat_tables(model.vector_tables(_own_scene(model), ids, asked.node_type, None, asked.unknown))
+
+
+def _labels(model: Any, ids: list[Any], asked: ForLabels) -> pa.Table:
+    return model.label_table(_own_scene(model), node_ids(model, ids, asked.graph), asked.threshold, asked.unknown)
+
+
+def _scores(model: Any, pairs: list[dict[str, Any]], asked: ForPair | ForPairs) -> pa.Table:
+    within = {} if asked.graph is None else {_graph_column(model): asked.graph}
+    pairs = [within | pair for pair in pairs]
+    return model.score_table(_own_scene(model), pairs, asked.relation, asked.unknown, Layout())
+
+
+def _own_scene(model: Any) -> Scene:
+    return Scene(trained := model.trained, trained.graph)
 
 
 def node_ids(model: Any, ids: list[Any], graph: str | None) -> list[Any]:
@@ -142,7 +133,3 @@ def _graph_column(model: Any) -> str:
     if (column := model.graph.subjects.graph_column) is None:
         raise HopsageError("The model has one graph. Leave out the parameter graph.")
     return str(column)
-
-
-def _rows_of(frame: "pd.DataFrame") -> Response:
-    return answer({"items": pa.Table.from_pandas(frame, preserve_index=False).to_pylist()})

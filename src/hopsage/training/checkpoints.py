@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from hopsage.arrays import State
-from hopsage.console import say
+from hopsage.console import say, teller
 from hopsage.errors import HopsageError
 from hopsage.settings import Settings
 from hopsage.storage import folder
@@ -29,7 +29,7 @@ class Checkpoints:
 
     def __init__(self, settings: Settings) -> None:
         self.path = None if settings.checkpoint is None else Path(settings.checkpoint).expanduser() / folder.CHECKPOINT
-        self._resume, self._tell = settings.resume, say if settings.verbose else lambda *_: None
+        self._resume, self._tell = settings.resume, teller(settings.verbose)
         self._stages: list[tuple[Callable[[], Identity], Callable[[], State]]] = []
         self._found: list[State] = []
         self._kept_steps, self._due = 0, time.monotonic() + _LEAST_SECONDS

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import torch
 
-from hopsage.console import say
+from hopsage.console import teller
 from hopsage.errors import HopsageError
 from hopsage.inference.view import View
 from hopsage.nn.network import Network
@@ -35,7 +35,7 @@ def settled(view: View, build: Callable[[Settings], Network]) -> tuple[View, Net
         return view, build(settings)
     network = build(settings.model_copy(update={"precision": "fp32"}) if settings.precision == "auto" else settings)
     room = _SHARE * gpu.free - _WEIGHT_COPIES * sum(parameter.nbytes for parameter in network.parameters())
-    tell = say if settings.verbose else lambda *_: None
+    tell = teller(settings.verbose)
     if room < 0:
         fault = f"The weights are too large for the {gpu.free / 2**30:.1f} GiB that are free on {gpu.device}"
         if settings.device == "cuda":

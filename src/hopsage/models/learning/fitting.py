@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from hopsage.arrays import Floats, State
-from hopsage.console import say
+from hopsage.console import say, teller
 from hopsage.errors import HopsageError
 from hopsage.inference.layerwise import mean_of
 from hopsage.inference.view import View
@@ -73,7 +73,7 @@ def fit(
 ) -> Trained:
     """`answers` and `until` are those of `prepare`. Outputs are for all the types that are read, or `only` one."""
     started, common = time.monotonic(), recipes[0]
-    tell = say if common.verbose else lambda *_: None
+    tell = teller(common.verbose)
     graph, schema, report = prepare(replace(folded(graph), added=0), common, answers, until)
     shape = shape_of(schema, common, classes)
     types = [graph.nodes[name] for name in ([only] if only else schema.subjects)]

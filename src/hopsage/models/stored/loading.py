@@ -6,9 +6,9 @@ from typing import Any
 
 from hopsage.errors import HopsageError
 from hopsage.models.classifier import NodeClassifier
+from hopsage.models.embedder import NodeEmbedder
 from hopsage.models.link_predictor import LinkPredictor
 from hopsage.models.living.replay import replay
-from hopsage.models.node_models import NodeEmbedder
 from hopsage.models.recommender import Recommender
 from hopsage.models.stored.soundness import checked_model
 from hopsage.storage import folder
