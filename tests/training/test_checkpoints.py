@@ -57,6 +57,15 @@ def test_a_run_that_is_stopped_again_and_again_ends_as_if_it_never_was(run, trai
     np.testing.assert_equal(learned(resumed), learned(expected))
 
 
+@pytest.fixture
+def in_the_foreground():
+    """A shell starts a background job with Ctrl-C ignored."""
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, usual)
+
+
+@pytest.mark.usefixtures("in_the_foreground")
 def test_ctrl_c_after_the_last_step_loses_no_step(train, learned, tmp_path, monkeypatch):
     settings, steps = {"max_steps": 10, "checkpoint": tmp_path, "resume": True}, []
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -67,6 +76,7 @@ def test_ctrl_c_after_the_last_step_loses_no_step(train, learned, tmp_path, monk
     np.testing.assert_equal(learned(resumed), learned(train(Recommender, max_steps=10)))
 
 
+@pytest.mark.usefixtures("in_the_foreground")
 def test_ctrl_c_in_the_middle_of_an_update_waits_for_its_end(train, learned, tmp_path, monkeypatch):
     settings, spread = {"max_steps": 4, "fanouts": (3,)}, optimizer.spread
 
