@@ -36,7 +36,7 @@ K = 20
 _VALIDATION_ITEMS, _VALIDATION_USERS, _RANKER_USERS = 50_000, 4000, 20_000
 _MOST_SEARCHED = 4 * 10**10
 """Users times items: each user that the ranker learns from costs a search of the catalogue."""
-_EXAMPLES_PER_USER = 25
+_EXAMPLES_PER_USER = 12
 """A run that `max_steps` cuts short should not spend most of its time on the ranker."""
 _ROUND_SHARE = 0.25
 _ENOUGH_FRESH = 100

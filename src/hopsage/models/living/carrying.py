@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hopsage.arrays import Ints, Mask
+from hopsage.arrays import Ints, Mask, distinct
 from hopsage.features.schema import Embedded
 from hopsage.models.graphs.edge_rows import kinds_among
 from hopsage.models.graphs.graph import Graph
@@ -46,7 +46,7 @@ def tables_of(graph: Graph, known: Graph) -> Tables:
         listed = np.any([*told, theirs.find(nodes.ids.values, removed=True) < 0], 0)
         names = [own for own in nodes.sheet.names if match_column(theirs.sheet.names, own) or own == nodes.time_column]
         if len(places := nodes.living(np.flatnonzero(listed))):
-            tables.nodes[name] = node_table(nodes, places, names)
+            tables.nodes[name] = node_table(nodes, places, names, theirs)
             layout = Layout(time_col=nodes.time_column, date_order=graph.date_order)
             tables.layouts[name] = layout.beside(graph.edges.time)
     return tables
@@ -59,8 +59,8 @@ def without_removed(tables: Tables, trained: Trained) -> Tables:
         nodes = trained.graph.nodes[name]
         forgotten = trained.lineage.forgotten
         if name == "user" and len(forgotten):
-            distinct, (places,) = Ids.of(ids)
-            return np.asarray(np.isin(digests(distinct.values), forgotten)[places])
+            users, (places,) = Ids.of(ids)
+            return np.asarray(np.isin(digests(users.values), forgotten)[places])
         return nodes.have_removed(ids)
 
     edges = {
@@ -118,19 +118,21 @@ def _node_tables(trained: Trained, old: Trained, known: bool) -> dict[str, NodeT
     tables, graph = {}, trained.graph
     for name in sorted(old.lineage.edited.keys() & graph.nodes.keys()):
         before, nodes = old.graph.nodes[name], graph.nodes[name]
-        places = before.living(np.unique(old.lineage.edited[name]))
+        places = before.living(distinct(old.lineage.edited[name]))
         given = old.lineage.columns[name] if known else before.sheet.names
         names = [own for own in before.sheet.names if match_column(nodes.sheet.names, own) and match_column(given, own)]
         if len(places := places[(nodes.find(before.ids.take(places)) >= 0) == known]):
             shared = set(old.schema.nodes[name].embedded) & set(trained.schema.nodes[name].embedded)
-            tables[name] = node_table(before, places, names, [one.name for one in shared if one.column in names])
+            vectors = [one.name for one in shared if one.column in names]
+            tables[name] = node_table(before, places, names, nodes, vectors)
     return tables
 
 
-def node_table(nodes: Nodes, places: Ints, names: list[str], vectors: Sequence[str] = ()) -> NodeTable:
+def node_table(nodes: Nodes, places: Ints, names: list[str], target: Nodes, vectors: Sequence[str] = ()) -> NodeTable:
     """Of the columns that a pretrained model made, only `vectors` are kept. Its cache makes the rest quick to redo."""
     columns = nodes.sheet.take(places).select([*(name for name in names if not Embedded.is_name(name)), *vectors])
-    if nodes.times is not None and nodes.time_column in names:  # the sheet has only the times that training read
+    # The sheet has only the times that training read. For a target that keeps no times, it is a column like any other.
+    if nodes.times is not None and target.times is not None and nodes.time_column in names:
         times = pa.array(nodes.times[places], TIME, mask=nodes.times[places] == NOW)
         columns = columns.set_column(columns.column_names.index(nodes.time_column), nodes.time_column, times)
     return NodeTable(pa.chunked_array([nodes.ids.take(places)]), columns, nodes.id_column or "id", {}, nodes.folder)
