@@ -75,7 +75,7 @@ def _trained(model: Recommender, graph: Graph, train: Mask, callback: "Callback"
     model.fit(limited_to(graph, edges, users.rows(None) if users.sheet.names else None), callback=callback)
     if sold.all():
         return model
-    arrivals = Tables({}, {"item": node_table(items, np.flatnonzero(~sold), items.sheet.names)}, {})
+    arrivals = Tables({}, {"item": node_table(items, np.flatnonzero(~sold), items.sheet.names, items)}, {})
     return model.restored(updated(model.trained, arrivals)[0])
 
 
