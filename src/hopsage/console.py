@@ -49,7 +49,7 @@ class Notice:
             say(self.text)
 
 
-compiling = Notice("Compiling kernels for this machine. Each is compiled once per install, so later runs start sooner.")
+compiling = Notice("Compiling kernels that this install has not used yet. They are kept, so this wait comes once.")
 
 
 def print_lines(*lines: str) -> None:

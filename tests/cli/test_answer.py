@@ -44,7 +44,10 @@ def test_among_reads_the_item_column_of_any_table(run, saved, tmp_path, text):
 
 
 def test_an_empty_result_still_has_its_header(run, saved):
-    assert run("recommend", saved, "--where", "colour=pink").out == "user_id,item_id,score,rank,source\n"
+    result = run("recommend", saved, "--where", "colour=pink")
+    assert result.out == "user_id,item_id,score,rank,source\n"
+    assert "meets --where colour=pink" in result.err
+    assert not run("recommend", saved, "--where", "colour=red").err
 
 
 READERS = {
@@ -82,6 +85,7 @@ def test_exported_vectors_lose_no_digits(run, saved, loaded, tmp_path, extension
         ("recommend -k 0", ["k must be"]),
         ("recommend --method magic", ["'magic'", "popular"]),
         ("recommend --where red", ["COLUMN=VALUE"]),
+        ("recommend --where colour>3", ["all numbers or all dates", "'colour'"]),
         ("recommend --where size=3", ["'size'", "'colour'"]),
         ("recommend --among absent.csv", ["absent.csv"]),
         ("recommend --user caf\udce9", ["Unicode"]),

@@ -51,6 +51,13 @@ def test_the_commands_train_and_embed_as_python_does(run, kind):
     assert run("info", "new").out.startswith(kind)
 
 
+def test_id_vectors_are_suggested_to_a_model_that_has_none_and_loses_to_its_baseline(run):
+    pd.read_csv("nodes.csv").drop(columns="size").to_csv("weak.csv", index=False)
+    train = "train", "classifier", "edges.csv", "--nodes", "weak.csv", "-o", "new", *LABELS, *QUICK
+    assert "try --id-vectors" in run(*train).err
+    assert "try --id-vectors" not in run(*train, "--id-vectors").err
+
+
 def test_predict_labels_nodes(run):
     model = hopsage.load("classifier")
     assert_close(run("predict", "classifier").table, model.predict())

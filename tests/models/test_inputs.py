@@ -102,6 +102,7 @@ def test_fit_reports_its_columns_and_skipped_rows(fit, capsys):
     for line in [
         "4 interactions: user_id as user, item_id as item, weight as weight",
         "unused: note",
+        "name it with --time-col",
         "skipped 1 row: no user id",
         "skipped 1 row: no item id",
         "skipped 1 row: no weight",

@@ -72,6 +72,7 @@ def test_a_bad_request_is_refused_with_its_cause(client):
         (client.post("/recommend", content=b"history=i1"), 400, "Content-Type"),
         (client.post("/items", content=b'[{"item_id": "i1", "price": NaN}]', headers=as_json), 422, "finite"),
         (client.post("/items", json="/etc/items.csv"), 422, "list"),
+        (client.post("/items", json={"item_id": "i1"}), 422, "even for one row"),
         (client.post("/items", json=[{f"c{n}": 1} for n in range(5001)]), 422, "5,000 columns"),
         (client.post("/items", content=b" " * 10_000_001, headers=as_json), 413, "10,000,000 bytes"),
         (client.post("/items", content=iter([b" " * 1_000_000] * 11), headers=as_json), 413, "Too Large"),

@@ -39,4 +39,6 @@ def demo(
     if output:
         model.save(output)
         say(f"Saved in {output}")
+    else:
+        say("To keep this model and explore it: hopsage demo -o shop, then hopsage serve shop")
     say("With your own data: hopsage train recommender INTERACTIONS --items ITEMS -o MODEL")

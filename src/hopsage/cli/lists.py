@@ -1,5 +1,6 @@
 """`hopsage recommend`, `hopsage similar` and `hopsage explain`."""
 
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,6 +9,7 @@ from hopsage.cli.opening import open_model
 from hopsage.cli.options import K, Model, Output, Unknown, file_option, ids_option
 from hopsage.cli.output import emit
 from hopsage.cli.startup import without_package
+from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.tables.layout import Layout
 
@@ -53,7 +55,7 @@ def recommend(
     catalogue = opened.catalogue
     options = _options(catalogue, among, where, exclude, max_per, method, unknown)
     options["include_seen"] = include_seen
-    emit(catalogue.recommend(_column(user), k, options), output, opened.trained)
+    emit(_noting_none(catalogue.recommend(_column(user), k, options), where), output, opened.trained)
 
 
 @_without_scipy
@@ -73,7 +75,7 @@ def similar(
     opened = open_model(model, output, "recommender")
     catalogue = opened.catalogue
     options = _options(catalogue, among, where, exclude, max_per, method, unknown)
-    emit(catalogue.similar_items(_column(item), k, options), output, opened.trained)
+    emit(_noting_none(catalogue.similar_items(_column(item), k, options), where), output, opened.trained)
 
 
 @_without_scipy
@@ -86,6 +88,16 @@ def explain(
     """Show the signals, history items and neighbours behind one item's score for one user."""
     opened = open_model(model, output, "recommender")
     emit([opened.catalogue.explain(user, item)], output, opened.trained)
+
+
+def _noting_none(lists: "Iterable[pa.Table]", where: Where) -> "Iterator[pa.Table]":
+    """A misspelt value is no error, and would otherwise give a bare header."""
+    rows = 0
+    for table in lists:
+        rows += len(table)
+        yield table
+    if where and not rows:
+        say(f"No item that may be listed meets --where {', '.join(where)}. Check that against the table of items.")
 
 
 def _column(ids: list[str] | None) -> "pa.ChunkedArray | None":

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -23,6 +24,8 @@ def serve(
     read_only: Annotated[bool, typer.Option("--read-only", help="Take no writes, even with the token.")] = False,
 ) -> None:
     """Answer over HTTP, with an explorer page. Set HOPSAGE_TOKEN to take writes."""
+    if sys.stderr.isatty():  # a program that starts the server waits for its address instead
+        say(f"Loading {model}")
     try:
         from hopsage.server.running import listening
     except ImportError as error:

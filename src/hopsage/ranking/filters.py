@@ -59,7 +59,10 @@ def groups_of(column: pa.ChunkedArray, name: str) -> Ints:
 def _between(column: pa.ChunkedArray, name: str, key: str, bounds: Mapping[str, Any]) -> Mask:
     if strange := [sign for sign in bounds if sign not in _BOUNDS]:
         raise HopsageError(f"A range has no bound {strange[0]!r}. Its bounds are: {', '.join(_BOUNDS)}.")
-    cells = COLUMN_TYPES[key].read(column, name)
+    try:
+        cells = COLUMN_TYPES[key].read(column, name)
+    except HopsageError as error:
+        raise HopsageError(f"Bounds need a column that is all numbers or all dates. {error}") from None
     mask = cells == cells
     for sign, bound in bounds.items():
         if bound is not None:

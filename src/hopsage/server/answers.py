@@ -65,4 +65,6 @@ def explain_errors(app: FastAPI) -> None:
             return refusal(400, f"The body is not JSON: {fault['ctx']['error']}, at character {fault['loc'][-1]}.")
         if isinstance(fault.get("input"), bytes):
             return refusal(400, "Send the body as JSON, with the header Content-Type: application/json.")
+        if fault["type"] == "list_type" and fault["loc"] == ("body",):
+            return refusal(422, "Send the body as a list of rows, even for one row: [{...}].")
         return refusal(422, f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}")

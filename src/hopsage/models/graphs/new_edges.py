@@ -14,7 +14,7 @@ from hopsage.models.graphs.folding import latest_of
 from hopsage.models.graphs.graph import Graph
 from hopsage.models.graphs.nodes import Nodes
 from hopsage.models.graphs.relations import INTERACTION, Key
-from hopsage.models.graphs.report import describe_skipped
+from hopsage.models.graphs.report import counted, describe_skipped
 from hopsage.models.graphs.schemas import GraphSchema
 from hopsage.sampling.events import Events
 from hopsage.tables.columns import listed, match_column
@@ -81,7 +81,7 @@ def with_edge_table(
 
 
 def describe_new_edges(graph: Graph, key: Key, table: EdgeTable, schema: FeatureSchema) -> list[str]:
-    notes = [f"Added {len(table):,} {'interactions' if key == INTERACTION else 'edges'}"]
+    notes = [f"Added {counted(len(table), 'interaction' if key == INTERACTION else 'edge')}"]
     notes += describe_skipped(table.skipped)
     roles = [role for role in ("time", "weight") if role in table.roles and role not in graph.edges.columns]
     if roles and len(table):

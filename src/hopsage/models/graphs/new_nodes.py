@@ -12,7 +12,7 @@ from hopsage.features.schema import FeatureSchema
 from hopsage.models.graphs.graph import Graph
 from hopsage.models.graphs.nodes import Nodes, node_times
 from hopsage.models.graphs.pretrained import with_embedded
-from hopsage.models.graphs.report import describe_skipped
+from hopsage.models.graphs.report import counted, describe_skipped
 from hopsage.settings import Settings
 from hopsage.tables.columns import find_role, listed, match_column
 from hopsage.tables.layout import Layout
@@ -48,7 +48,7 @@ def with_node_table(
         notes.append(f"  the new {nodes.name}s have no {nodes.time_column!r}, so they are judged from the whole graph")
 
     added, changed = np.count_nonzero(new), np.count_nonzero(moved & ~new)
-    notes = [f"Added {added:,} {nodes.name}s, and changed the features of {changed:,}", *notes]
+    notes = [f"Added {counted(int(added), nodes.name)}, and changed the features of {changed:,}", *notes]
     notes += describe_skipped(table.skipped)
     if unused:
         notes.append(f"  unused, since training did not keep them: {listed(unused)}")

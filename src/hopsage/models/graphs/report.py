@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from hopsage.features.schema import FeatureSchema
 from hopsage.tables.edges import EdgeTable
+from hopsage.tables.layout import flag
 from hopsage.tables.nodes import NodeTable
 
 if TYPE_CHECKING:
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
 def describe_edges(table: EdgeTable, content: str, once: bool = False) -> list[str]:
     roles = ", ".join(f"{column} as {role}" for role, column in table.roles.items())
     unused = [f"  unused: {', '.join(table.unused)}"] if table.unused else []
+    if unused and "time" not in table.roles:
+        unused.append(f"  no column is read as a time. If one holds times, name it with {flag('time_col')}")
     mirrors = ["  those listed from both ends count once"] if once else []
     return [f"{len(table):,} {content}: {roles}", *mirrors, *unused, *describe_skipped(table.skipped)]
 
@@ -36,5 +39,9 @@ def _listed(columns: Mapping[str, str], most: int = 30) -> str:
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def describe_skipped(reasons: Mapping[str, int]) -> list[str]:
-    return [f"  skipped {count:,} {'row' if count == 1 else 'rows'}: {why}" for why, count in reasons.items() if count]
+    return [f"  skipped {counted(count, 'row')}: {why}" for why, count in reasons.items() if count]

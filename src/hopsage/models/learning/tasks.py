@@ -1,6 +1,7 @@
 """Each graph model's task, and what it keeps and says at the end. Importing this brings PyTorch."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ from hopsage.sampling.neighborhoods import Clock, Neighborhoods
 from hopsage.sampling.samplers import Draws
 from hopsage.sampling.scope import Scope
 from hopsage.settings import Settings
+from hopsage.tables.layout import flag
 from hopsage.training.classifying import Classifying
 from hopsage.training.linking import Embedding, Linking
 
@@ -27,7 +29,7 @@ _VOTERS = 30
 def learn_labels(graph: Graph, answers: Answers, recipes: list[Settings], callback: Callback) -> Trained:
     labels = answers.labels
 
-    def conclude(_: Fit[Classifying], scores: Floats, graph: Graph, __: object) -> Conclusion:
+    def conclude(best: Fit[Classifying], scores: Floats, graph: Graph, _: object) -> Conclusion:
         valid = labels.valid
         extras = classifier_extras(answers, scores := scores[valid - graph.nodes[answers.node_type].start])
         if not len(valid):
@@ -39,7 +41,7 @@ def learn_labels(graph: Graph, answers: Answers, recipes: list[Settings], callba
         ours, theirs = (
             labels.quality(one, valid) for one in (probabilities(scores, labels.several), vote(graph, answers, valid))
         )
-        return Conclusion(extras, _beside(labels.measure, ours, "a vote", theirs))
+        return Conclusion(extras, _beside(best, labels.measure, ours, "a vote", theirs))
 
     task_for, only, until = partial(Classifying, labels=labels), answers.node_type, answers.until
     return fit(
@@ -78,7 +80,7 @@ def vote(graph: Graph, answers: Answers, rows: Ints) -> Floats:
 
 def learn_vectors(graph: Graph, recipes: list[Settings], until: int | None, callback: Callback) -> Trained:
     def conclude(best: Fit[Embedding], *_: object) -> Conclusion:
-        return Conclusion({}, _link_verdict(best.task, best.outcome.figure))
+        return Conclusion({}, _link_verdict(best, best.outcome.figure))
 
     return fit(graph, recipes, partial(Embedding, scope=scope_of(graph)), conclude, callback, until=until)
 
@@ -102,7 +104,7 @@ def learn_links(graph: Graph, recipes: list[Settings], relation: int | None, cal
                 )
             weights.append(fit_weights(found, linked))
         extras = {"tastes": [*map(best.task.taste, range(len(symmetric)))], "weights": weights, "relation": relation}
-        return Conclusion(extras, _link_verdict(best.task, auc(scores, trial.linked) if trial else None))
+        return Conclusion(extras, _link_verdict(best, auc(scores, trial.linked) if trial else None))
 
     return fit(
         graph, recipes, partial(Linking, scope=scope_of(graph), symmetric=symmetric, only=relation), conclude, callback
@@ -115,12 +117,16 @@ def scope_of(graph: Graph) -> Scope:
     return Scope(starts, graph.graph_numbers if graph.subjects.graph_column else None)
 
 
-def _link_verdict(task: Embedding | Linking, figure: float | None) -> str:
+def _link_verdict(best: Fit[Embedding] | Fit[Linking], figure: float | None) -> str:
     if figure is None:
         return TOO_SMALL
+    task = best.task
     adamic_adar = shared_by(task.view.adjacency, task.trial.source, task.trial.target)[:, 1]
-    return _beside(task.measure, figure, "Adamic-Adar", auc(adamic_adar, task.trial.linked))
+    return _beside(best, task.measure, figure, "Adamic-Adar", auc(adamic_adar, task.trial.linked))
 
 
-def _beside(measure: str, ours: float, baseline: str, theirs: float) -> str:
-    return f"validation {measure} {ours:.4f}, against {theirs:.4f} for a neighbours-only baseline ({baseline})"
+def _beside(best: Fit[Any], measure: str, ours: float, baseline: str, theirs: float) -> str:
+    verdict = f"validation {measure} {ours:.4f}, against {theirs:.4f} for a neighbours-only baseline ({baseline})"
+    if ours < theirs and not best.network.shape.needs_ids(best.view.settings):
+        return f"{verdict}. If the features say little, try {flag('id_vectors')}"
+    return verdict
