@@ -11,6 +11,7 @@ from hopsage.models.graphs.folding import latest_of, with_room
 from hopsage.models.graphs.graph import Graph
 from hopsage.models.graphs.new_edges import describe_new_edges, usable_edges, with_edge_table, with_first_columns
 from hopsage.models.graphs.new_nodes import refuse_stranding, with_node_table
+from hopsage.models.graphs.report import counted
 from hopsage.models.graphs.schemas import GraphSchema
 from hopsage.models.graphs.sources import Tables
 from hopsage.sampling.events import Events
@@ -93,8 +94,8 @@ def reduced(graph: Graph, gone: dict[str, Ints]) -> Change:
     nodes = {name: before.nodes[name].without(places) for name, places in gone.items()}
     adjacency = before.adjacency.changed(edges, _NONE, dead)
     graph = replace(before, nodes=before.nodes | nodes, adjacency=adjacency, dead=appended(before.dead, dead))
-    counts = ", ".join(f"{len(places):,} {name}s" for name, places in gone.items())
-    return Change(before, graph, _ends(edges, dead), gone, notes=[f"Removed {counts} and {len(dead):,} edges"])
+    counts = ", ".join(counted(len(places), name) for name, places in gone.items())
+    return Change(before, graph, _ends(edges, dead), gone, notes=[f"Removed {counts} and {counted(len(dead), 'edge')}"])
 
 
 def _ends(edges: Edges, rows: Ints) -> Ints:
