@@ -33,9 +33,9 @@ def test_taking_bags_takes_rows_of_their_matrix(lists, data):
 
 
 @given(st.lists(any_row, min_size=1, max_size=6), st.data())
-def test_a_reindexed_block_reads_each_row_once_and_its_own_first(rows, data):
+def test_a_reindexed_block_reads_each_row_once_and_neighbours_first(rows, data):
     neighbors = bags_of([data.draw(st.lists(any_row, max_size=5)) for _ in rows])
     block = Block(np.array(rows), Bags.each(np.array(rows)), neighbors, neighbors.sizes, 2**34).reindexed()
-    assert block.sources.tolist() == list(dict.fromkeys([*rows, *neighbors.places]))
+    assert block.sources.tolist() == list(dict.fromkeys([*neighbors.places, *rows]))
     assert np.array_equal(block.sources[block.neighbors.places], neighbors.places)
     assert block.sources[block.own.places].tolist() == rows

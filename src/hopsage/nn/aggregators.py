@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -11,7 +12,9 @@ from hopsage.nn.gather import Activation, Gather
 from hopsage.nn.ops import dense, maximum
 from hopsage.nn.recurrent import Recurrent
 from hopsage.nn.starts import fresh_linear
-from hopsage.sampling.block import Block
+from hopsage.sampling.block import Bags, Block
+
+_WORTH_CUTTING = 0.95
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,14 @@ class Pooling(nn.Module):
         self.message = fresh_linear(inputs, projected) if how.projects else None
         self.pool = how.pool or Recurrent(inputs, recurrent, dtype)
 
-    def project(self, h: Gather) -> Gather:
-        return h if self.message is None else Gather(dense([h], self.message, self.dtype, Activation(relu=True)))
+    def project(self, h: Gather, block: Block | None = None) -> Gather:
+        """For one `block`, the last rows are left out if they are no row's neighbours."""
+        if self.message is None:
+            return h
+        if block is not None and h.table.is_cpu:
+            needed = block.neighbors.places.max(initial=0) + 1
+            h = h.then(Bags.each(np.arange(needed))) if needed < _WORTH_CUTTING * len(h) else h
+        return Gather(dense([h], self.message, self.dtype, Activation(relu=True)))
 
     def forward(self, messages: Gather, block: Block) -> Gather:
         pooled: Gather = self.pool(messages, block)

@@ -64,7 +64,7 @@ class Convolution(nn.Module):
         h = h if isinstance(h, Gather) else Gather(h if h.dtype == torch.bfloat16 else h.float())
         if (shape := (len(h), h.table.shape[1])) != (wanted := (block.size, self.inputs)):
             raise HopsageError(f"This block and layer need an input of shape {wanted}, not {shape}.")
-        return self.combine(h, self.pooling.project(h), block)
+        return self.combine(h, self.pooling.project(h, block), block)
 
     def combine(self, h: Gather, messages: Gather, block: Block) -> Tensor:
         own = h.then(block.own)

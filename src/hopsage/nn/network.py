@@ -97,7 +97,7 @@ class Network(nn.Module):
     def forward(self, inputs: Inputs, blocks: Sequence[Block]) -> Tensor:
         h = own = self.encode(inputs)
         for layer, block in zip(self.layers, blocks, strict=True):
-            h = Gather(layer.combine(own, layer.pooling.project(h), block))
+            h = Gather(layer.combine(own, layer.pooling.project(h, block), block))
             own = own.then(block.own) if self.form == "diffusion" else h
         return self.head(h)
 

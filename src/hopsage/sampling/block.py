@@ -130,8 +130,8 @@ class Bags:
 
     def reindexed_with(self, rows: Ints) -> tuple[Ints, Ints, Self]:
         """The distinct ones of `rows` and the places together; and `rows` and these bags as picks from those."""
-        distinct, places = reindex(rows[:0], np.concatenate([rows, self.places]))
-        return distinct, places[: len(rows)], replace(self, places=places[len(rows) :])
+        distinct, places = reindex(rows[:0], np.concatenate([self.places, rows]))
+        return distinct, places[len(self.places) :], replace(self, places=places[: len(self.places)])
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,7 @@ class Block:
     ties: Ties | None = None
 
     def reindexed(self) -> Self:
-        """The same hop, reading only the rows that it needs, each once. On the CPU its own come first."""
+        """The same hop, reading only the rows that it needs, each once. On the CPU, neighbours come first."""
         sources, own, neighbors = self.neighbors.reindexed_with(self.rows)
         return replace(self, own=Bags.each(own), neighbors=neighbors, size=len(sources), sources=sources)
 
