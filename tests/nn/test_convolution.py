@@ -1,3 +1,6 @@
+from copy import deepcopy
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -70,6 +73,22 @@ def test_the_lstms_order_is_random_in_training_and_fixed_after(block):
     layer, h = Convolution(WIDTH, 8, "lstm"), torch.randn(NODES, WIDTH)
     assert not torch.equal(layer(h, block), layer(h, block))
     assert torch.equal(layer.eval()(h, block), layer(h, block))
+
+
+@pytest.mark.parametrize("name", sorted(AGGREGATORS))
+def test_a_program_in_double_precision_gets_the_same_numbers(name, block):
+    torch.manual_seed(0)
+    layer, h = Convolution(WIDTH, 8, name).eval(), torch.randn(NODES, WIDTH, requires_grad=True)
+    wide = replace(block, neighbors=replace(block.neighbors, weights=block.neighbors.weights.astype(np.float64)))
+    expected = layer(h, block)
+    out = deepcopy(layer).double()(h.double(), wide)
+    torch.testing.assert_close(out, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(one[:, 0].sum(), h) for one in (out, expected)))
+
+
+def test_a_dtype_that_kernels_cannot_read_is_refused():
+    with pytest.raises(HopsageError, match=r"not torch\.float64"):
+        Convolution(WIDTH, 8, dtype=torch.float64)
 
 
 def test_an_input_of_the_wrong_shape_is_refused(block):

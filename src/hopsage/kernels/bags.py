@@ -20,7 +20,7 @@ def sum_bags(
         for c in range(0, table.shape[1], STRIP):
             sums = read(out, bag - lo, column + c) if add else filled(0)
             for pick in range(offsets[bag], offsets[bag + 1]):
-                sums += weights[np.uint64(pick)] * read_pick(table, places, pick, c)
+                sums += np.float32(weights[np.uint64(pick)]) * read_pick(table, places, pick, c)
             write(out, bag - lo, column + c, sums)
 
 

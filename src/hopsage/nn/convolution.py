@@ -51,6 +51,8 @@ class Convolution(nn.Module):
         super().__init__()
         if residual and inputs != outputs:
             raise HopsageError(f"A residual layer needs as many outputs as inputs, not {outputs} and {inputs}.")
+        if dtype not in (torch.float32, torch.bfloat16):  # kernels would read any other as one of these
+            raise HopsageError(f"A layer's dtype must be torch.float32 or torch.bfloat16, not {dtype}.")
         self.inputs, self.outputs, self.dtype = inputs, outputs, dtype
         self.pooling = Pooling(aggregator, inputs, outputs, -(-outputs // 2), dtype)
         self.relations = ties and Relations(ties, inputs if self.pooling.message is None else outputs)

@@ -89,7 +89,7 @@ class _Dense(torch.autograd.Function):
         # Only the backward pass needs the gathered input whole.
         joined = empty(padded, columns[-1], dtype) if training else None
         out = empty(padded, len(weight), dtype)
-        finish, across = _Finish(activation, out, as_array(bias)), weight.T
+        finish, across = _Finish(activation, out, as_array(bias.float())), weight.T
 
         def tile(lo: int, hi: int) -> None:
             inputs = torch.empty(hi - lo, columns[-1], dtype=dtype) if joined is None else joined[lo:hi]

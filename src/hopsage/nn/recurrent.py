@@ -41,7 +41,7 @@ class Recurrent(nn.Module):
         weight = torch.cat([lstm["weight_ih_l0"], lstm["weight_hh_l0"]], 1)
         weights = Affine(weight, lstm["bias_ih_l0"] + lstm["bias_hh_l0"])
 
-        memory = weight.new_zeros(len(sizes), self.width)
+        memory = weight.new_zeros(len(sizes), self.width, dtype=torch.float32)
         out, finished = memory.to(self.dtype), list[Tensor]()
         for inputs in by_step.split(present.sum(0).tolist()):
             if len(inputs) < len(out):
