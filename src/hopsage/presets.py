@@ -107,6 +107,7 @@ _LARGE_LATE: Recipe = {"fanouts": (20,), "walks": 200}
 LARGE_CATALOGUE = 500_000
 _LARGE_FROM = 3_000_000
 _FEW_LABELS = 100
+_CHOSEN_SHAPE = {"form", "aggregator", "fanouts", "max_steps"}
 
 _RANKING = {"loss", "temperature", "margin", "content_loss", "negatives"}
 _RECOMMENDING = {
@@ -149,6 +150,7 @@ def recipes(kind: Kind, given: Recipe, job: Job = Job()) -> list[Settings]:
     """What to train on a graph, overridden by what is given.
 
     No one network suits every graph, so the default classifier tries several, unless the user has chosen its shape.
+    A last one that adds id vectors is a fallback, for features that turn out to say too little.
     """
     given = {name: value for name, value in given.items() if value is not None or name not in Settings.model_fields}
     checked = Settings.of(**given)
@@ -167,8 +169,11 @@ def recipes(kind: Kind, given: Recipe, job: Job = Job()) -> list[Settings]:
         bases = [bases[0] | (_LARGE_CLASSIFIER if kind == "classifier" else _LARGE)]
     elif bases[0] is _DEEP and job.labels > 10:
         bases = [_DEEP | _MANY_LABELS]
-    elif bases[0] is _DEEP and not job.typed and not given.keys() & {"form", "aggregator", "fanouts", "max_steps"}:
-        bases += [_POOLED, *([_SMOOTH] if job.per_class < _FEW_LABELS else [])]
+    elif bases[0] in (_DEEP, _VECTORS, _LINKS) and not job.typed and not given.keys() & _CHOSEN_SHAPE:
+        if kind == "classifier":
+            bases += [_POOLED, *([_SMOOTH] if job.per_class < _FEW_LABELS else [])]
+        if "id_vectors" not in given:
+            bases += [bases[0] | {"id_vectors": True}]
     found = [Settings.of(**base | given) for base in bases]
     if found[0].form == "late" and (kind, found[0].aggregator) != ("recommender", "mean"):
         raise HopsageError("form='late' is for the recommender alone, with aggregator='mean'. Choose another form.")

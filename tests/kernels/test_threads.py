@@ -1,8 +1,10 @@
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from hopsage.kernels.threads import meanwhile, spread, thread_count, using_threads
+from hopsage.kernels.threads import meanwhile, spread, spread_products, thread_count, using_threads
 
 
 @pytest.mark.parametrize("threads", [1, 2, None])
@@ -33,3 +35,19 @@ def test_work_for_meanwhile_is_done_once_even_if_every_thread_is_busy(threads):
         release.set()
         assert all(blocker() for blocker in blockers)
     assert done == [threading.current_thread()]
+
+
+def test_products_that_overlap_leave_the_matrix_library_as_they_found_it():
+    inside, first_done = threading.Event(), threading.Event()
+    with threadpool_limits(2, "blas"), using_threads(1), ThreadPoolExecutor(1) as other:
+        before, later = threadpool_info(), []
+
+        def first(lo, hi):
+            if not lo:
+                later.append(other.submit(spread_products, lambda *_: (inside.set(), first_done.wait(30)), 2, 1))
+            assert inside.wait(30)
+
+        spread_products(first, 2, 1)
+        first_done.set()
+        later[0].result()
+        assert threadpool_info() == before

@@ -211,3 +211,20 @@ def test_the_embedder_finishes_when_walks_never_leave_their_self_loops():
     graph = hopsage.Graph.from_arrays([0, 1, 0], [0, 1, 1], weights=[1e9, 1e9, 1])
     vectors = hopsage.NodeEmbedder(hidden=8, max_steps=3, verbose=False).fit(graph).embeddings()
     assert np.allclose(np.linalg.norm(np.stack(vectors["vector"]), axis=1), 1)
+
+
+@pytest.mark.parametrize("model_class", [hopsage.NodeClassifier, hopsage.LinkPredictor])
+def test_id_vectors_step_in_where_the_features_are_noise(model_class, tmp_path):
+    random, group = np.random.default_rng(0), np.arange(900) % 6
+    source = random.integers(900, size=7000)
+    target = np.where(random.random(7000) < 0.9, source % 6 + 6 * random.integers(150, size=7000), source[::-1])
+    graph = hopsage.Graph.from_arrays(source, target, features=random.normal(size=(900, 2)))
+    model, split = model_class(hidden=32, epochs=15, verbose=False), np.repeat(["train", "valid", "test"], 300)
+    model.fit(graph, group, split) if model.kind == "classifier" else model.fit(graph)
+    model.save(tmp_path)
+    model = hopsage.load(tmp_path).refresh()
+    if model.kind == "classifier":
+        assert (model.predict()["label"] == group)[600:].mean() > 0.9
+    else:
+        within, across = (model.predict([(n, n + step) for n in range(400)])["score"] for step in (6, 7))
+        assert (within.values[:, None] > across.values).mean() > 0.9

@@ -67,6 +67,11 @@ class View:
         return replace(self, inputs=replace(self.inputs, table=table), gpu=(device, dtype))
 
     @property
+    def timed(self) -> bool:
+        """Whether nodes are judged at their own times."""
+        return self.context is not None and self.context.moments is not None
+
+    @property
     def draws_in_tensors(self) -> bool:
         """Whether the sampler has a tensor form, and nothing on the host needs to read its picks."""
         settings, direct = self.settings, len(self.inputs) == len(self.adjacency)
@@ -93,7 +98,7 @@ class View:
 
     def outputs(self, network: Network, rows: Ints | None = None) -> Floats:
         """The final output for some rows, or for all. It costs a pass over the graph, unless they have own times."""
-        if self.context is not None and self.context.moments is not None:
+        if self.timed:
             return self.sampled_outputs(network, np.arange(len(self.inputs)) if rows is None else rows)
         neighborhoods = for_inference(self.sampled(final_key(self.settings)), self.settings)
         outputs = outputs_of_all(deepcopy(network).cpu() if self._streams else network, self.inputs, neighborhoods)
@@ -102,8 +107,7 @@ class View:
     def sampled_outputs(self, network: Network, rows: Ints) -> Floats:
         """For some rows, from neighbourhoods no larger than in training."""
         sampled, outputs = self.sampled(final_key(self.settings)), []
-        timed = self.context is not None and self.context.moments is not None
-        size = self.settings.batch_size if timed or network.shape.classes else len(rows)
+        size = self.settings.batch_size if self.timed or network.shape.classes else len(rows)
         for part in np.array_split(rows, max(1, -(-len(rows) // max(size, 1)))):
             outputs.append(outputs_of(network, *self.batch(network, sampled, part)))
         return np.concatenate(outputs)

@@ -1,9 +1,10 @@
 """One pool of threads for all kernels. Numba's own `parallel=True` is unsafe beside threads and after a fork."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -15,6 +16,7 @@ T = TypeVar("T")
 
 _CORES: int = numba.config.NUMBA_NUM_THREADS
 _limit = ContextVar("threads", default=_CORES)
+_limiting = threading.Lock()
 
 
 @cache
@@ -78,7 +80,11 @@ def meanwhile(work: Callable[[], T]) -> Callable[[], T]:
 
 def spread_products(work: Callable[[int, int], object], count: int, tile: int) -> None:
     """`spread`, for work that multiplies NumPy matrices. The matrix library must not then start threads of its own."""
-    with _blas().limit(limits=1) if count > tile else nullcontext():
+    with ExitStack() as stack:
+        # The limit is the whole process's. A call that overlapped another would take 1 for the count to go back to.
+        if count > tile and _limiting.acquire(blocking=False):
+            stack.callback(_limiting.release)
+            stack.enter_context(_blas().limit(limits=1))
         spread(work, count, tile=tile)
 
 

@@ -1,7 +1,7 @@
 """What every `fit` does: choose features, train each recipe, keep the good ones, and say how it went."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from typing import Any, Generic, TypeVar
@@ -66,12 +66,16 @@ def fit(
     conclude: Callable[[Fit[T], Floats, Graph, GraphSchema], Conclusion],
     callback: Callback,
     *,
+    passable: float = 0,
     classes: int = 0,
     answers: Iterable[str] = (),
     only: str | None = None,
     until: int | None = None,
 ) -> Trained:
-    """`answers` and `until` are those of `prepare`. Outputs are for all the types that are read, or `only` one."""
+    """`answers` and `until` are those of `prepare`. Outputs are for all the types that are read, or `only` one.
+
+    A recipe that adds id vectors is trained only if no network before it has reached the `passable` figure.
+    """
     started, common = time.monotonic(), recipes[0]
     tell = teller(common.verbose)
     graph, schema, report = prepare(replace(folded(graph), added=0), common, answers, until)
@@ -83,11 +87,13 @@ def fit(
         report.append(warning)
         say(warning)
     with own_defaults(), tuned(common.threads or team().threads), Checkpoints(common) as checkpoints, gpu_errors():
+        whole, fits = view_of(schema, graph, common), list[Fit[T]]()
         with reporting(common.verbose, callback) as show:
-            fits = _train_each(
-                recipes, view_of(schema, graph, common), shape, task_for, show, checkpoints, schema.timed
-            )
-        steps, kept = sum(one.outcome.steps for one in fits), _near_the_best(fits)
+            for settings in _worth_trying(recipes, fits, shape, passable):
+                steps = sum(one.outcome.steps for one in fits)
+                fits.append(_fit_one(replace(whole, settings=settings), shape, task_for, show, steps, checkpoints))
+        steps = sum(one.outcome.steps for one in fits)
+        kept = _near_the_best(fits)[: None if classes else 1]  # vectors from two networks share no space
         rows = np.arange(types[0].start, types[-1].end)
         best, outputs = kept[0], mean_of(one.view.outputs(one.network, rows) for one in kept)
         if not np.isfinite(outputs).all():
@@ -107,27 +113,29 @@ def fit(
     return Trained(best.view.settings, graph, schema, *learned, Lineage.of(stored), end.ranker)
 
 
-def _train_each(
-    recipes: list[Settings],
+def _worth_trying(recipes: list[Settings], fits: list[Fit[T]], shape: Shape, passable: float) -> Iterator[Settings]:
+    """It reads `fits` as they come. With no figure to compare them by, one recipe will do."""
+    yield recipes[0]
+    for settings in recipes[1:] if fits[0].outcome.figure is not None else ():
+        failing = not shape.needs_ids(recipes[0]) and all((one.outcome.figure or 0) < passable for one in fits)
+        if settings.id_vectors == recipes[0].id_vectors or failing:
+            yield settings
+
+
+def _fit_one(
     whole: View,
     shape: Shape,
     task_for: partial[T],
     show: Callable[[Progress], None],
+    steps_before: int,
     checkpoints: Checkpoints,
-    timed: bool,
-) -> list[Fit[T]]:
-    fits = list[Fit[T]]()
-    for settings in recipes:
-        on_host = replace(whole, settings=settings)
-        view, network = settled(on_host, partial(Network, shape))
-        task = task_for(view, network)
-        network.blank_ids((task.view.inputs.presence == 0) | timed)
-        before = sum(one.outcome.steps for one in fits)
-        outcome = train(task, network, show, before, checkpoints, identity_for(on_host, task_for))
-        fits.append(Fit(task, network, view, outcome))
-        if outcome.figure is None:  # with nothing to compare them on, one recipe will do
-            break
-    return fits
+) -> Fit[T]:
+    view, network = settled(whole, partial(Network, shape))
+    task = task_for(view, network)
+    network.blank_ids((task.view.inputs.presence == 0) | whole.timed)
+    return Fit(
+        task, network, view, train(task, network, show, steps_before, checkpoints, identity_for(whole, task_for))
+    )
 
 
 def identity_for(view: View, task_for: partial[T], start: State | None = None) -> Callable[[], Identity]:
@@ -161,7 +169,8 @@ def _near_the_best(fits: list[Fit[T]]) -> list[Fit[T]]:
 
 
 def _named(settings: Settings) -> str:
-    return f"{len(settings.fanouts)} {settings.form} {settings.aggregator} layers"
+    layers = f"{len(settings.fanouts)} {settings.form} {settings.aggregator} layers"
+    return f"{layers} with id vectors" if settings.id_vectors else layers
 
 
 def _state(one: Fit[T], base: Settings) -> State:

@@ -24,10 +24,13 @@ from hopsage.training.classifying import Classifying
 from hopsage.training.linking import Embedding, Linking
 
 _VOTERS = 30
+_NEAR_CHANCE = 0.65
+"""A link AUC under this. Beating Adamic-Adar is too much to ask: id vectors do not carry over to other graphs."""
 
 
 def learn_labels(graph: Graph, answers: Answers, recipes: list[Settings], callback: Callback) -> Trained:
     labels = answers.labels
+    by_vote = labels.quality(vote(graph, answers, labels.valid), labels.valid) if len(labels.valid) else 0
 
     def conclude(best: Fit[Classifying], scores: Floats, graph: Graph, _: object) -> Conclusion:
         valid = labels.valid
@@ -38,10 +41,8 @@ def learn_labels(graph: Graph, answers: Answers, recipes: list[Settings], callba
             rare = answers.classes[labels.rare].as_py()
             warning = f"Warning: no validation node has the label {rare!r}, so the model is unchecked. Give a split."
             return Conclusion(extras, TOO_SMALL, [warning])
-        ours, theirs = (
-            labels.quality(one, valid) for one in (probabilities(scores, labels.several), vote(graph, answers, valid))
-        )
-        return Conclusion(extras, _beside(best, labels.measure, ours, "a vote", theirs))
+        ours = labels.quality(probabilities(scores, labels.several), valid)
+        return Conclusion(extras, _beside(best, labels.measure, ours, "a vote", by_vote))
 
     task_for, only, until = partial(Classifying, labels=labels), answers.node_type, answers.until
     return fit(
@@ -50,6 +51,7 @@ def learn_labels(graph: Graph, answers: Answers, recipes: list[Settings], callba
         task_for,
         conclude,
         callback,
+        passable=by_vote,
         classes=labels.classes,
         answers=answers.columns,
         only=only,
@@ -82,7 +84,15 @@ def learn_vectors(graph: Graph, recipes: list[Settings], until: int | None, call
     def conclude(best: Fit[Embedding], *_: object) -> Conclusion:
         return Conclusion({}, _link_verdict(best, best.outcome.figure))
 
-    return fit(graph, recipes, partial(Embedding, scope=scope_of(graph)), conclude, callback, until=until)
+    return fit(
+        graph,
+        recipes,
+        partial(Embedding, scope=scope_of(graph)),
+        conclude,
+        callback,
+        passable=_NEAR_CHANCE,
+        until=until,
+    )
 
 
 def learn_links(graph: Graph, recipes: list[Settings], relation: int | None, callback: Callback) -> Trained:
@@ -106,9 +116,8 @@ def learn_links(graph: Graph, recipes: list[Settings], relation: int | None, cal
         extras = {"tastes": [*map(best.task.taste, range(len(symmetric)))], "weights": weights, "relation": relation}
         return Conclusion(extras, _link_verdict(best, auc(scores, trial.linked) if trial else None))
 
-    return fit(
-        graph, recipes, partial(Linking, scope=scope_of(graph), symmetric=symmetric, only=relation), conclude, callback
-    )
+    task_for = partial(Linking, scope=scope_of(graph), symmetric=symmetric, only=relation)
+    return fit(graph, recipes, task_for, conclude, callback, passable=_NEAR_CHANCE)
 
 
 def scope_of(graph: Graph) -> Scope:
