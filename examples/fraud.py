@@ -68,6 +68,6 @@ if __name__ == "__main__":
         arrivals["payment_id"],
         nodes={"payment": arrivals[["payment_id", "channel", "time"]]},
         edges={"is made on": arrivals, "is charged to": arrivals},
-        threshold=0.1,
+        threshold=0.05,
     )
     print(verdicts)

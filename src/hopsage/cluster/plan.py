@@ -89,7 +89,6 @@ class _Run:
         outputs = []
         for some in np.array_split(rows, -(-len(rows) // self.settings.batch_size) if self.network.layers else 1):
             sources = sources_of(blocks := self.neighborhoods.blocks(some), some)
-            assert sources is not None
             outputs.append(outputs_of(self.network, self._inputs(sources), blocks))
         return np.concatenate(outputs)
 

@@ -30,15 +30,13 @@ def block_record(block: Block, *, piece: bool) -> pa.RecordBatch:
     """A block's key is its first row."""
     ties, packed = block.ties, BytesIO()
     more: list[Array] = [] if ties is None else [ties.sides, ties.numbers, *vars(ties.tokens).values()]
-    np.savez(packed, block.counts, *vars(block.neighbors).values(), *more)
+    np.savez(packed, block.own.places, block.counts, *vars(block.neighbors).values(), *more)
     lists = {"rows": [block.rows], "sources": [block.sources]}
     return pa.record_batch({"piece": [piece], "block": block.rows[:1], **lists, "arrays": [packed.getvalue()]})
 
 
 def block_in(record: pa.Table) -> Block:
     rows, sources = (np.array(record[name][0].values) for name in ("rows", "sources"))
-    counts, offsets, places, weights, *more = np.load(BytesIO(record["arrays"][0].as_py())).values()
+    own, counts, offsets, places, weights, *more = np.load(BytesIO(record["arrays"][0].as_py())).values()
     ties = Ties(more[0], more[1], Bags(*more[2:])) if more else None
-    return Block(
-        rows, Bags.each(np.arange(len(rows))), Bags(offsets, places, weights), counts, len(sources), sources, ties
-    )
+    return Block(rows, Bags.each(own), Bags(offsets, places, weights), counts, len(sources), sources, ties)

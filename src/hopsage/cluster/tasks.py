@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -18,6 +19,7 @@ from hopsage.models.node_models import with_type
 from hopsage.models.stored.trained import Trained
 from hopsage.nn.runtime import own_defaults, tuned
 from hopsage.ranking.queries import pooled
+from hopsage.sampling.block import Bags
 from hopsage.tables.write import write_table
 
 _BLOCK_BYTES = 1 << 25
@@ -71,8 +73,9 @@ def pool(job: Job, layer: int, apart: bool, record: pa.Table, joined: pa.Table) 
     """`joined` has the sources' messages. If the rows' own vectors are `apart` from those, they come next."""
     block = block_in(record)
     joined = _in_order(joined, block.size + apart * len(block.rows))
-    messages = vectors_in(joined[: block.size])
-    own = vectors_in(joined[block.size :]) if apart else messages
+    own = messages = vectors_in(joined[: block.size])
+    if apart:
+        own, block = vectors_in(joined[block.size :]), replace(block, own=Bags.each(np.arange(len(block.rows))))
     with _running(job) as plan:
         return vector_records(block.rows, plan.layers[layer].combine(own, messages, block))
 
