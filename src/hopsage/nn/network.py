@@ -110,7 +110,8 @@ class Network(nn.Module):
             h = Gather(dense([h], self.inner, self.dtype, Activation(relu=True)))
         if self.outer is not None:
             return dense([h], self.outer, self.dtype, NOTHING if self.shape.classes else _UNIT)
-        return h.table if self.layers and self.form in ("plain", "linear") else pool([h], self.dtype, _UNIT)
+        has_length_1 = self.form == "linear" or (self.form == "plain" and self.layers)
+        return h.table if has_length_1 else pool([h], self.dtype, _UNIT)
 
 
 def _encoder(shape: Shape, settings: Settings, dtype: torch.dtype) -> Encoder | None:
@@ -120,6 +121,7 @@ def _encoder(shape: Shape, settings: Settings, dtype: torch.dtype) -> Encoder | 
     activation = {
         "residual": Activation(True, settings.dropout, settings.hidden**0.5),
         "diffusion": Activation(shape.classes > 0, settings.dropout),
+        "linear": NOTHING if settings.fanouts or shape.classes else _UNIT,
     }.get(form, NOTHING)
     return Encoder(shape.numbers, shape.tokens, ids, settings.hidden, form == "residual" or ids > 0, activation, dtype)
 

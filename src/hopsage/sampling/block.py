@@ -61,7 +61,7 @@ class Bags:
     @property
     def ages(self) -> Ints:
         """How many picks follow each in its bag."""
-        return np.repeat(self.sizes, self.sizes) - 1 - self.ranks
+        return np.repeat(self.offsets[1:] - 1, self.sizes) - np.arange(len(self.places))
 
     def take(self, bags: Ints) -> Self:
         return type(self)(*take_bags(self.offsets, self.places, self.weights, bags))

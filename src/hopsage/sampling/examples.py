@@ -63,9 +63,9 @@ class Examples:
     def _items(self, starts: Ints, stops: Ints, only: Mask | None) -> Bags:
         """`only` has a flag for each pick of the histories."""
         picks, items = self._picks(starts, stops), self.histories.items
-        found = Bags.sized(stops - starts, items.places[picks], items.weights[picks])
+        found = Bags.sized(stops - starts, items.places.take(picks), items.weights.take(picks))
         return found if only is None else found.where(only[picks])
 
     def _picks(self, starts: Ints, stops: Ints) -> Ints:
         sizes = stops - starts
-        return np.asarray(self.order[np.repeat(stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())])
+        return np.asarray(self.order.take(np.repeat(stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())))

@@ -93,5 +93,5 @@ def merge_repeats(rows: Bags, *, latest: bool, damp: bool = True) -> tuple[Bags,
 
 def by_recency(histories: Bags, span: float = 3, power: float = 0.6) -> Bags:
     """Weigh the newest items most. The tail is long, because old tastes last."""
-    fading = np.power(1 + histories.ages / span, -power, dtype=np.float32)
-    return replace(histories, weights=histories.weights * fading)
+    fading = np.power(1 + np.arange(histories.sizes.max(initial=0)) / span, -power, dtype=np.float32)
+    return replace(histories, weights=histories.weights * fading.take(histories.ages))
