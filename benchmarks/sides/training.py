@@ -2,6 +2,7 @@
 
 import resource
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 
@@ -125,13 +126,12 @@ def saved(kind, data, width, to):
 
 
 def within(data, seconds, lists):
-    """The default recommender, with as many steps as a short trial says will let all of `fit` end in time."""
-    file, stamps = Path(data, "train.parquet"), []
+    """The default recommender, with the most steps that let all of `fit` end in time, or else very few."""
+    file = Path(data, "train.parquet")
     hopsage.Recommender(max_steps=2).fit(pd.read_parquet(file)[:30_000])  # compiles the kernels
-    trial = hopsage.Recommender(max_steps=FEW_STEPS)
-    spare = seconds - timed(lambda: trial.fit(file, callback=lambda _: stamps.append(perf_counter())))
-    count = FEW_STEPS + max(0, int(spare / np.median(np.diff(stamps))))
-    model = hopsage.Recommender(max_steps=count)
-    took = timed(lambda: model.fit(file))
+    for count in (80, 50, 30, 20, 10):
+        model = hopsage.Recommender(max_steps=count)
+        if (took := timed(partial(model.fit, file))) <= seconds:
+            break
     model.recommend().to_parquet(lists)
     return {"seconds": took, "steps": count}

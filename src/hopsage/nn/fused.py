@@ -138,7 +138,7 @@ class _Dense(torch.autograd.Function):
 
 def _tile_rows(rows: int, weight: Tensor) -> int:
     """Large tiles spread the cost of each call. Small ones, an even number of them, keep every thread busy."""
-    most = 2048 if rows >= 32768 else 1024 if rows >= 8192 else 512 if rows >= 1024 else 256
+    most = 2048 if rows >= 32768 else 1024 if rows >= 4096 else 512 if rows >= 1024 else 256
     most = max(most, min(_padded(_LEAST_PRODUCTS // max(weight.numel(), 1)), 2048))
     return _padded(math.ceil(rows / (2 * math.ceil(rows / (2 * most))))) if rows > most else most
 

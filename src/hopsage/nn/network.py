@@ -72,7 +72,11 @@ class Network(nn.Module):
             self.convolutions = nn.ModuleList(self.layers)
             self.inner = fresh_linear(hidden, hidden) if deep_head else None
             self.outer = fresh_linear(hidden, shape.classes or hidden) if deep_head or shape.classes else None
-        self._drawing = [module for module in self.modules() if isinstance(module, Activate | Recurrent)]
+        self._drawing = [
+            module
+            for module in self.modules()
+            if isinstance(module, Recurrent) or (isinstance(module, Activate) and module.activation.dropout)
+        ]
 
     @property
     def device(self) -> torch.device:
@@ -90,9 +94,14 @@ class Network(nn.Module):
 
     def reseed(self, key: int) -> None:
         """Make what dropout drops, and the order that an LSTM reads in, follow from `key` alone."""
-        random = generator(key)
-        for module in self._drawing:
-            module.random = random
+        if self._drawing:
+            random = generator(key)
+            for module in self._drawing:
+                module.random = random
+
+    def train(self, mode: bool = True) -> Self:
+        """Every step asks for this, and going through all the modules is slow."""
+        return self if mode == self.training else super().train(mode)
 
     def forward(self, inputs: Inputs, blocks: Sequence[Block]) -> Tensor:
         h = own = self.encode(inputs)

@@ -23,6 +23,7 @@ class Adam:
         """Each parameter comes with the multiple of the rate that it learns at."""
         self.parameters, self._paces = zip(*parameters, strict=True)
         self._weight_decay, self._steps = float(weight_decay), 0
+        self._values = [torch.atleast_2d(parameter.detach()) for parameter in self.parameters]
         self._moments = [_zero_moments(parameter) for parameter in self.parameters]
 
     def step(self, loss: Tensor, rate: float) -> None:
@@ -37,10 +38,9 @@ class Adam:
     def apply(self, gradients: Sequence[Tensor | None], rate: float) -> None:
         self._steps += 1
         unbias = (1 - _BETAS[1] ** self._steps) ** 0.5 / (1 - _BETAS[0] ** self._steps)
-        for parameter, pace, grad, moments in zip(self.parameters, self._paces, gradients, self._moments, strict=True):
+        for values, pace, grad, moments in zip(self._values, self._paces, gradients, self._moments, strict=True):
             if grad is not None:
-                update = fused_adam if parameter.is_cpu else plain_adam
-                values = torch.atleast_2d(parameter.detach())
+                update = fused_adam if values.is_cpu else plain_adam
                 update(grad, values, moments, rate * pace * unbias, self._weight_decay)
 
     def snapshot(self) -> list[Floats]:
