@@ -108,7 +108,7 @@ class _Dense(torch.autograd.Function):
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
         gathers, ways_back, weight, columns, joined, finish = ctx.saved
         padded = len(joined)
-        size = _tile_rows(len(joined), weight)
+        size = _tile_rows(padded, weight)
         dtype = weight.dtype
         incoming = as_array(grad.contiguous())
         tiles = -(-padded // size)

@@ -42,7 +42,7 @@ class Content:
         for column in schema.columns:
             if isinstance(column.encoder, DenseEncoder):
                 part = features.dense[:, start : start + column.encoder.width]
-                start = start + column.encoder.width
+                start += column.encoder.width
                 if column.type == "vector":
                     unit(part)
                 else:
