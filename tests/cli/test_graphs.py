@@ -100,7 +100,31 @@ def test_named_columns_direction_and_weight_are_kept(run):
     run("train", "link-predictor", "paid.csv", *ends, "--weight-col", "paid", "--directed", "-o", "new", *QUICK)
     assert hopsage.load("new").graph.important_neighbors([0], length=1)["neighbor_id"].sort_values().tolist() == [3, 12]
     assert len(run("predict", "new", "--pairs", "paid.csv").table) == 180
-    run("embed", "new", "--edges", "paid.csv", *ends).assert_refused("--weight-col")
+    run("embed", "new", "--edges", "edges.csv").assert_refused("--weight-col")
+
+
+@pytest.mark.parametrize("timed", ["edges", "nodes"])
+def test_later_tables_may_keep_the_column_names_of_training_or_have_the_standard_ones(run, timed):
+    plain = {"edges": pd.read_csv("edges.csv").assign(weight=np.arange(180) % 7 + 1), "nodes": pd.read_csv("nodes.csv")}
+    plain[timed]["time"] = np.arange(len(plain[timed]))
+    own = {"source": "payer", "target": "payee", "weight": "paid", "time": "booked", "node_id": "account"}
+    for name, table in plain.items():
+        table.to_csv(f"plain_{name}.csv", index=False)
+        table.rename(columns=own).to_csv(f"own_{name}.csv", index=False)
+    flags = [part for role, name in own.items() for part in (f"--{role.removesuffix('_id')}-col", name)]
+    train = "train", "classifier", "own_edges.csv", "--nodes", "own_nodes.csv", *LABELS
+    assert run(*train, *flags, *QUICK, "-o", "new").status == 0
+    wanted = run("predict", "new", "--probabilities").table
+    for style in "own", "plain":
+        tables = "--edges", f"{style}_edges.csv", "--nodes", f"{style}_nodes.csv"
+        assert_close(run("predict", "new", "--probabilities", *tables).table, wanted, atol=0.02)
+    assert run(*train, "--from", "new", "--max-steps", 1, "-o", "further").status == 0
+
+    Path("edge.csv").write_text("payer,payee,paid,booked\n90,1,2.5,500\n")
+    Path("node.csv").write_text("account,size,booked\n90,1,500\n")
+    assert run("update", "new", "--edges", "edge.csv", "--nodes", "node.csv").status == 0
+    graph = hopsage.load("new").graph
+    assert (len(graph.subjects), graph.edges.weight[-1], graph.edges.time[-1]) == (91, 2.5, 500 * 10**6)
 
 
 def test_an_edge_list_with_comments_and_no_header_trains(run):

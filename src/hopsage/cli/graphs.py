@@ -7,7 +7,7 @@ from typing import Any
 import hopsage
 from hopsage.cli.config import options_of
 from hopsage.errors import HopsageError
-from hopsage.tables.layout import take_layout
+from hopsage.tables.layout import Layout, take_layout
 
 
 def take_graph(options: dict[str, Any], like: "hopsage.Graph | None" = None) -> "Callable[[], hopsage.Graph]":
@@ -23,12 +23,9 @@ def take_graph(options: dict[str, Any], like: "hopsage.Graph | None" = None) -> 
             raise HopsageError(f"{edges} is a prepared graph. Options for its tables go to `hopsage prepare`.")
         return lambda: hopsage.Graph.open(edges)
     directed = options.pop("directed", like is not None and like.adjacency.directed)
-    if like is not None:
-        usual = {"graph_col": like.subjects.graph_column, "date_order": like.date_order}
-        layout |= {name: layout.get(name) or value for name, value in usual.items()}
     if edges is None:
         raise HopsageError("Give a table of edges, or a --config file that names the graph's tables.")
-    return lambda: hopsage.Graph.from_tables(edges, nodes, directed=directed, **layout)
+    return lambda: hopsage.Graph.read_tables(edges, nodes, directed, Layout.of(**layout), like)
 
 
 def tables_of(config: Path | None, **given: Any) -> dict[str, Any]:

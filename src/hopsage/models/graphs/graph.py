@@ -19,7 +19,7 @@ from hopsage.models.graphs.assembly import Assembly, assemble, assemble_arrays, 
 from hopsage.models.graphs.importance import most_visited
 from hopsage.models.graphs.nodes import Nodes, Unknown
 from hopsage.models.graphs.relations import INTERACTION, Key, Relation
-from hopsage.models.graphs.sources import choose_type, read_new
+from hopsage.models.graphs.sources import choose_type, read_new, with_defaults_of
 from hopsage.settings import Settings, whole_number
 from hopsage.tables.edges import read_interactions
 from hopsage.tables.ids import Ids
@@ -60,9 +60,15 @@ class Graph:
 
         Keywords such as `source_col=` say how to read the tables. Their other columns become features.
         """
-        how = Layout.of(**layout)
-        tables = read_new(edges, nodes, how)
-        graph = cls._of(assemble(tables, _checked(directed), how.time_col is not None), directed)
+        return cls.read_tables(edges, nodes, directed, Layout.of(**layout))
+
+    @classmethod
+    def read_tables(cls, edges: Any, nodes: Any, directed: bool, how: Layout, like: "Graph | None" = None) -> Self:
+        """What `how` leaves unsaid about the columns is as it was for the graph `like`."""
+        timed = how.time_col is not None
+        if like is not None:
+            how, timed = with_defaults_of(like, how), timed or any(own.time_column for own in like.nodes.values())
+        graph = cls._of(assemble(read_new(edges, nodes, how, like), _checked(directed), timed), directed)
         return replace(graph, date_order=how.date_order)
 
     @classmethod

@@ -49,14 +49,14 @@ class _Source:
         return self.table is other.table or (len(paths) == 2 and paths[0] == paths[1])
 
 
-def read_new(edges: Any, nodes: Any, layout: Layout) -> Tables:
+def read_new(edges: Any, nodes: Any, layout: Layout, like: "Graph | None") -> Tables:
     """Tables for a new graph: one of each, or {(source type, relation, target type): table} and {type: table}."""
     if not isinstance(edges, Mapping):
         if isinstance(nodes, Mapping):
             raise HopsageError("With nodes by type, give the edges as {(source type, relation, target type): table}.")
         if nodes is None:
-            return _read({PLAIN: edges}, {}, layout, None)
-        return _read({PLAIN: edges}, {"node": nodes}, layout.lenient("time"), None)
+            return _read({PLAIN: edges}, {}, layout, like)
+        return _read({PLAIN: edges}, {"node": nodes}, layout.lenient("time"), like)
 
     edges = {Key.of(key): table for key, table in edges.items()}
     nodes = {} if nodes is None else nodes
@@ -66,15 +66,15 @@ def read_new(edges: Any, nodes: Any, layout: Layout) -> Tables:
         raise HopsageError(
             f"No relation has the type {strays[0]!r} at either end. They are: {listed([*map(str, edges)])}."
         )
-    return _read(edges, nodes, layout.lenient(*_OPTIONAL), None)
+    return _read(edges, nodes, layout.lenient(*_OPTIONAL), like)
 
 
 def read_more(edges: Any, nodes: Any, layout: Layout, graph: "Graph") -> Tables:
     """Tables for a graph that exists. A relation may go by its name, and the only type or relation by none."""
     by_key = {choose_relation(graph.keys, key): table for key, table in _by_name(edges).items()}
     by_type = {choose_type(list(graph.nodes), name): table for name, table in _by_name(nodes).items()}
-    layout = replace(_as_in_training(layout, graph), graph_col=layout.graph_col or graph.subjects.graph_column)
-    return _read(by_key, by_type, layout.lenient(*_OPTIONAL if graph.typed else ["time"]), graph)
+    layout = _as_in_training(layout, graph).lenient(*_OPTIONAL if graph.typed else ["time"])
+    return _read(by_key, by_type, layout, graph, NoRows)  # an update may have nothing to add
 
 
 def read_more_interactions(interactions: Any, items: Any, users: Any, layout: Layout, graph: "Graph") -> Tables:
@@ -107,7 +107,15 @@ def _as_in_training(layout: Layout, graph: "Graph") -> Layout:
             raise HopsageError(
                 f"The model was trained with no {role} column, so it has no use for {flag(f'{role}_col')}."
             )
-    return replace(layout, date_order=layout.date_order or graph.date_order).beside(graph.edges.time)
+    return with_defaults_of(graph, layout).beside(graph.edges.time)
+
+
+def with_defaults_of(graph: "Graph", layout: Layout) -> Layout:
+    return replace(
+        layout,
+        date_order=layout.date_order or graph.date_order,
+        graph_col=layout.graph_col or graph.subjects.graph_column,
+    )
 
 
 def choose_type(names: list[str], given: Any) -> str:
@@ -121,23 +129,27 @@ def _by_name(given: Any) -> Mapping[Any, Any]:
     return {} if given is None else given if isinstance(given, Mapping) else {None: given}
 
 
-def _read(edges: Mapping[Key, Any], nodes: Mapping[str, Any], shared: Layout, graph: "Graph | None") -> Tables:
-    """A table may serve for nodes and for edges, as one of payments with a column of accounts does.
+def _read(
+    edges: Mapping[Key, Any], nodes: Mapping[str, Any], shared: Layout, like: "Graph | None", *harmless: type[Exception]
+) -> Tables:
+    """A column goes by the name that it had for the graph `like`, unless the table has none such.
 
-    Its columns then belong to the nodes, except for those that are the ends of edges.
+    A table may serve for nodes and for edges, as one of payments with a column of accounts does. Its columns then
+    belong to the nodes, except for those that are the ends of edges.
     """
     tables = Tables({}, {}, {})
     sources = {name: _Source.of(table, shared) for name, table in nodes.items()}
-    harmless = [NoRows] if graph else []  # an update may have nothing to add
     for name, source in sources.items():
-        layout = _for_type(source.layout, "node", name, graph.nodes[name].id_column if graph else None)
-        tables.layouts[name] = layout
+        layout = source.layout
+        if like and name in like.nodes:
+            layout = layout.expecting(node=like.nodes[name].id_column, time=like.nodes[name].time_column)
+        tables.layouts[name] = layout = _for_type(layout, "node", name, None)
         with suppress(*harmless):
             tables.nodes[name] = read_nodes(source.table, layout, "node")
     for key, given in edges.items():
         source = _Source.of(given, shared)
         owners = [name for name in tables.nodes if sources[name].same_as(source)]
-        layout = source.layout.expecting(**graph.relation(key).roles) if graph else source.layout
+        layout = source.layout.expecting(**like.relation(key).roles) if like and key in like.keys else source.layout
         with suppress(*harmless):
             table = read_edges(source.table, _for_ends(layout, key, tables.nodes, owners), others=not owners)
             tables.edges[key] = replace(table, unused=[]) if owners else table
