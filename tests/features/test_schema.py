@@ -12,6 +12,8 @@ from hypothesis import strategies as st
 from hopsage.errors import HopsageError
 from hopsage.features.schema import FeatureSchema
 from hopsage.storage.folder import load, save
+from hopsage.tables.layout import Layout
+from hopsage.tables.values import typed_columns
 
 ROWS = range(10)
 THINGS = ["mug", "plate", "bowl", "jug", "tray"]
@@ -157,3 +159,27 @@ cells += [st.lists(st.floats(), min_size=2, max_size=2), st.lists(st.integers(0,
 def test_any_column_gives_finite_features(cell, data):
     table = pa.table({"x": data.draw(st.lists(st.none() | cell, max_size=12))})
     assert np.isfinite(embedded(FeatureSchema.fit(table).transform(table))).all()
+
+
+@pytest.mark.parametrize(
+    ("cells", "options"),
+    [
+        (["2019", "2020-11-13", None, "2001"], {}),
+        (["2019.0", "13.11.2020", "N/A", " 2001"], {}),
+        (["2019", "11/13/2020", None, "2001"], {"date_order": "mdy"}),
+    ],
+)
+def test_bare_years_among_dates_are_their_first_days(cells, options):
+    table = pa.table({"released": [cells[0]] * 100 + cells})
+    table = pa.table(typed_columns(table, ["released"], Layout(**options)))
+    plain = pa.table({"released": ["2019-01-01"] * 101 + ["2020-11-13", None, "2001-01-01"]})
+    schema = FeatureSchema.fit(table)
+    assert schema.kinds == {"released": "date"}
+    wanted = FeatureSchema.fit(plain).transform(plain).dense
+    assert np.array_equal(schema.transform(table).dense, wanted)
+    for later in ["2001", None], [2001, None], [2001.0, np.nan]:
+        assert np.array_equal(schema.transform(pa.table({"released": later})).dense, wanted[[-1, -2]])
+
+
+def test_years_alone_are_numbers():
+    assert FeatureSchema.fit(pa.table({"released": ["2019", "2001", None]})).kinds == {"released": "number"}

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from hopsage.tables.cells import GLANCE, filled, refuse
+from hopsage.tables.cells import GLANCE, filled, is_number, is_text, refuse
 from hopsage.tables.layout import flag
 from hopsage.tables.pieces import pieces, piecewise, rewritten
 
@@ -18,6 +18,7 @@ TIME = pa.timestamp("us")
 _DAY_NUMBERS = 32874, 54789  # 1990 to 2050, as a spreadsheet counts
 _DAY_OF_1970 = 25569
 
+_YEAR = r"^\s*([12]\d{3})(?:\.0)?\s*$"
 _YEAR_LAST = r"^(?P<first>\d\d?)[/.-] ?(?P<second>\d\d?)[/.-] ?(?P<rest>\d\d(?:\d\d)?\b.*)"
 # pandas would complete "May" or "10:30" to a date, so a cell must show a year and a month.
 _DATE = (
@@ -43,9 +44,19 @@ def parse_dates(text: pa.ChunkedArray, name: str, order: str | None = None) -> p
 
 
 def all_dates(text: pa.ChunkedArray) -> bool:
-    """Whether every filled cell is a date, in one order of day and month or the other."""
-    cells = filled(text)
+    """Whether every filled cell is a year or a date, in one order of day and month or the other."""
+    cells = years_as_dates(filled(text))
     return bool(_parsed(cells).null_count == cells.null_count)
+
+
+def years_as_dates(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """With its first day in place of each bare year. A column of numbers stays as it is, unless all are years."""
+    if is_text(column):
+        return rewritten(column, lambda piece: pc.replace_substring_regex(piece, _YEAR, r"\1-01-01"))
+    if is_number(column.type):
+        spelled = filled(column.cast(pa.string()))
+        return years_as_dates(spelled) if pc.all(pc.match_substring_regex(spelled, _YEAR)).as_py() else column
+    return column
 
 
 def from_numbers(numbers: NDArray[np.float64], dated: bool | None) -> NDArray[np.datetime64]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hopsage.arrays import Array
 from hopsage.errors import HopsageError
 from hopsage.tables.cells import GLANCE, decoded, filled, is_text, refuse
-from hopsage.tables.dates import TIME, all_dates, from_numbers, parse_dates
+from hopsage.tables.dates import TIME, all_dates, from_numbers, parse_dates, years_as_dates
 from hopsage.tables.layout import Layout
 from hopsage.tables.numerals import all_numbers, borrowed_marks, parse_numbers
 from hopsage.tables.pieces import pieces, piecewise
@@ -37,7 +37,7 @@ def as_times(
 
 def as_dates(column: pa.ChunkedArray, name: str) -> NDArray[np.datetime64]:
     """Times that must be real ones. A small number orders events well enough, but is no count of seconds since 1970."""
-    if not _holds_counts(column := decoded(column)):
+    if not _holds_counts(column := years_as_dates(decoded(column))):
         return as_times(column, name)
     times = from_numbers(as_numbers(column, name), dated=True)
     small = np.abs(times - np.datetime64(0, "us")) < np.timedelta64(10**7, "s")
@@ -51,7 +51,7 @@ def holds_numbers(column: pa.ChunkedArray) -> bool:
 
 
 def holds_times(column: pa.ChunkedArray) -> bool:
-    """Whether the column is text, and as a whole dates. Plain numbers are not."""
+    """Whether the column is text, and as a whole dates. Some may be bare years, but not all: those are numbers."""
     return _holds(all_dates, column) and not holds_numbers(column)
 
 
@@ -68,7 +68,7 @@ def typed_columns(table: pa.Table, names: Sequence[str], layout: Layout) -> dict
         if name in marks and holds_numbers(column):
             columns[name] = parse_numbers(column, name, marks[name])
         elif layout.date_order and holds_times(column):
-            columns[name] = parse_dates(column, name, layout.date_order)
+            columns[name] = parse_dates(years_as_dates(column), name, layout.date_order)
     return columns
 
 
