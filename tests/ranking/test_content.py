@@ -1,7 +1,13 @@
+import gc
+import weakref
+
 import numpy as np
+import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
 
+import hopsage
+from hopsage.ranking import content as module
 from hopsage.ranking.content import Content
 from hopsage.sampling.block import Bags
 from hopsage.search.allowed import Allowed, Eligible
@@ -42,3 +48,20 @@ def test_cosines_are_exact_and_a_sketch_keeps_them_roughly(seed, shape):
     expected, sketch = np.vecdot(matrix[first], matrix[second]), content.sketch(512)
     np.testing.assert_allclose(content.cosines(first, second), expected, atol=1e-5)
     np.testing.assert_allclose(np.vecdot(sketch[first], sketch[second]), expected, atol=0.2)
+
+
+def test_a_model_draws_its_projection_once_and_takes_it_along_when_it_goes(monkeypatch):
+    drawn, draw = [], module._projection
+
+    def watched(*shape):
+        drawn.append(weakref.ref((projection := draw(*shape))[1]))
+        return projection
+
+    monkeypatch.setattr(module, "_projection", watched)
+    model = hopsage.Recommender(verbose=False).fit(items=pd.DataFrame({"item_id": range(6), "colour": [*"abc"] * 2}))
+    for item in 6, 7:
+        model.update(items=[{"item_id": item, "colour": "a"}]).refresh()
+    assert len(drawn) == 1 and drawn[0]() is not None
+    del model
+    gc.collect()
+    assert drawn[0]() is None

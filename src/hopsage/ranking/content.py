@@ -1,8 +1,7 @@
 """Items as their columns alone describe them. The cosine of two needs no interactions and no training."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -35,6 +34,8 @@ class Content:
     vocabulary: int
     bags: Ints | None = None
     """Each row's bag of `tokens`, once some rows have been given new ones. None: its own number."""
+    _projections: dict[int, tuple[Floats, Floats]] = field(default_factory=dict, repr=False)
+    """By width. Slow to draw, so `take` and `written` hand them on, and they go when the last of those does."""
 
     @classmethod
     def of(cls, schema: FeatureSchema, columns: pa.Table) -> Self:
@@ -67,7 +68,7 @@ class Content:
         return self.tokens.take(self.bags_of(rows))
 
     def take(self, rows: Ints) -> Self:
-        return type(self)(spill.taken(self.dense, rows), self.tokens_of(rows), self.vocabulary)
+        return replace(self, dense=spill.taken(self.dense, rows), tokens=self.tokens_of(rows), bags=None)
 
     def written(self, rows: Ints, fresh: "Content") -> Self:
         """With `fresh` at the ascending `rows`, of which those past the end are the next. `dense` changes in place."""
@@ -84,7 +85,7 @@ class Content:
         tokens = Bags(
             offsets, appended(tokens.places, fresh.tokens.places), appended(tokens.weights, fresh.tokens.weights)
         )
-        return type(self)(dense, tokens, self.vocabulary, None if bags is None else appended(bags, numbers[~old]))
+        return replace(self, dense=dense, tokens=tokens, bags=None if bags is None else appended(bags, numbers[~old]))
 
     def describes(self, rows: Ints) -> Mask:
         return np.asarray(self.dense[rows].any(1) | (self.tokens_of(rows).sizes > 0))
@@ -124,7 +125,9 @@ class Content:
 
     def sketch(self, width: int) -> Floats:
         """Vectors of length 1 whose cosines are close to the true ones: a fixed random projection."""
-        turn, directions = _projection(self.dense.shape[1], self.vocabulary, width)
+        if width not in self._projections:
+            self._projections[width] = _projection(self.dense.shape[1], self.vocabulary, width)
+        turn, directions = self._projections[width]
         vectors = self.dense @ turn + pooled(self.tokens_of(np.arange(len(self.dense))), directions)
         vectors[~vectors.any(1), 0] = 1
         return unit(vectors)
@@ -138,7 +141,6 @@ class Content:
         return cls(state["dense"], Bags(**state["tokens"]), state["vocabulary"])
 
 
-@lru_cache(1)
 def _projection(numbers: int, vocabulary: int, width: int) -> tuple[Floats, Floats]:
     random = np.random.default_rng(0)
     tall = random.standard_normal((max(numbers, width), width), np.float32)
