@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 import hopsage
 from hopsage.cli.shop import generate_shop
 
@@ -30,3 +32,9 @@ def test_the_demo_says_that_its_shop_is_made_up_and_shows_sensible_titles(run, t
 def test_help_lists_the_first_steps_first(run):
     listed = re.findall(r"(?m)^\W+(\w+)  ", re.sub(r"\x1b\[[0-9;]*m", "", run("--help").out.partition("Commands")[2]))
     assert listed[:4] == ["demo", "train", "evaluate", "recommend"]
+
+
+@pytest.mark.parametrize("command", ["", "train", "train classifier", "evaluate recommender", "recommend", "serve"])
+def test_help_asks_for_no_value_after_a_switch(run, command):
+    shown = re.sub(r"\x1b\[[0-9;]*m", "", run(*command.split(), "--help").out)
+    assert re.search(r"--help +Show this", shown) and "bool" not in shown.lower()

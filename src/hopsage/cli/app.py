@@ -13,15 +13,27 @@ from hopsage.console import compiling, print_lines, say
 from hopsage.errors import HopsageError
 
 
-class _FirstStepsFirst(TyperGroup):
-    """Typer would list `train` and `evaluate` last, since they have commands of their own."""
-
+class _Commands(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
+        """Typer would list `train` and `evaluate` last, since they have commands of their own."""
         return list(dict.fromkeys(["demo", "train", "evaluate", *self.commands]))
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _show_switches_bare(self, ctx)
+        return super().parse_args(ctx, args)
+
+
+def _show_switches_bare(command: Any, ctx: Any) -> None:
+    """Typer's help would put `<bool>` after each, as if a value had to follow."""
+    for parameter in command.get_params(ctx):
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    for inner in getattr(command, "commands", {}).values():
+        _show_switches_bare(inner, ctx)
 
 
 app = typer.Typer(
-    cls=_FirstStepsFirst,
+    cls=_Commands,
     help="GraphSAGE and PinSage from plain tables. Start with `hopsage demo`.",
     no_args_is_help=True,
     add_completion=False,

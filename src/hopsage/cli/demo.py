@@ -11,7 +11,9 @@ from hopsage.console import say, stdout
 
 
 def demo(
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Also save the model in this folder.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Also save the model in this folder.", metavar="MODEL")
+    ] = None,
 ) -> None:
     """Train on a small generated shop, and show what it recommends."""
     import pyarrow as pa

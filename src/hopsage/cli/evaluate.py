@@ -14,7 +14,7 @@ from hopsage.cli.flags import with_flags
 from hopsage.cli.options import Config, Interactions, Items, K, Users
 from hopsage.console import print_lines, say
 
-Output = Annotated[Path | None, typer.Option("--output", "-o", help="An .html file for the report.")]
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="An .html file for the report.", metavar="FILE")]
 
 
 class _RecommenderByDefault(TyperGroup):

@@ -17,7 +17,9 @@ def ids_option(text: str) -> Any:
 Model = Annotated[Path, typer.Argument(help="A model folder.", metavar="MODEL")]
 Output = Annotated[
     Path | None,
-    typer.Option("--output", "-o", help="A .parquet, .csv or .jsonl file. Default: a table, or CSV in a pipe."),
+    typer.Option(
+        "--output", "-o", help="A .parquet, .csv or .jsonl file. Default: a table, or CSV in a pipe.", metavar="FILE"
+    ),
 ]
 Config = Annotated[Path | None, file_option("A TOML file of settings, and of a graph's tables. Flags override it.")]
 K = Annotated[int, typer.Option("-k", help="The length of each list.", metavar="N")]

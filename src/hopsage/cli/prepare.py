@@ -20,7 +20,7 @@ _OF_EDGES = {"edges", "nodes", "directed", *GRAPH_COLUMNS} - {*INTERACTION_COLUM
 
 @with_table_flags(*INTERACTION_COLUMNS, *GRAPH_COLUMNS)
 def prepare(
-    output: Annotated[Path, typer.Option("--output", "-o", help="The graph folder to write.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The graph folder to write.", metavar="FOLDER")],
     table: Annotated[
         str | None, typer.Argument(help="Interactions or edges: a file, a folder or a glob.", metavar="TABLE")
     ] = None,

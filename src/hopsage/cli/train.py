@@ -19,8 +19,10 @@ from hopsage.presets import Kind
 
 app = typer.Typer(help="Train a model and save it in a folder.", no_args_is_help=True)
 
-Output = Annotated[Path, typer.Option("--output", "-o", help="The model folder to write.")]
-Earlier = Annotated[Path | None, typer.Option("--from", help="Train this model further. Its vectors stay comparable.")]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The model folder to write.", metavar="MODEL")]
+Earlier = Annotated[
+    Path | None, typer.Option("--from", help="Train this model further. Its vectors stay comparable.", metavar="MODEL")
+]
 
 
 @app.command()
