@@ -58,6 +58,14 @@ def test_id_vectors_are_suggested_to_a_model_that_has_none_and_loses_to_its_base
     assert "try --id-vectors" not in run(*train, "--id-vectors").err
 
 
+def test_id_vectors_are_not_suggested_once_they_have_been_tried(run):
+    pd.read_csv("nodes.csv").drop(columns="size").to_csv("weak.csv", index=False)
+    idle = "--hidden", 8, "--epochs", 1, "--learning-rate", 1e-6
+    told = run("train", "classifier", "edges.csv", "--nodes", "weak.csv", "-o", "new", *LABELS, *idle).err
+    assert "Tried 4 networks" in told and not hopsage.load("new").settings.id_vectors
+    assert "against 1.0000" in told and "--id-vectors" not in told
+
+
 def test_predict_labels_nodes(run):
     model = hopsage.load("classifier")
     assert_close(run("predict", "classifier").table, model.predict())

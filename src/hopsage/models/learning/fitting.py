@@ -26,6 +26,7 @@ from hopsage.nn.network import Network, Shape
 from hopsage.nn.runtime import own_defaults, tuned
 from hopsage.ranking.methods import Ranker
 from hopsage.settings import Settings
+from hopsage.tables.layout import flag
 from hopsage.training.checkpoints import Checkpoints
 from hopsage.training.devices import gpu_errors, settled
 from hopsage.training.identity import Identity, identity_of
@@ -57,6 +58,8 @@ class Conclusion:
     """They are shown even when nothing else is."""
     ranker: Ranker | None = None
     """Its vectors take the place of the networks' own."""
+    beaten: bool = False
+    """By a baseline that uses no features."""
 
 
 def fit(
@@ -104,6 +107,8 @@ def fit(
         report.append(f"Tried {len(fits)} networks, and kept: {'; '.join(_named(one.view.settings) for one in kept)}")
         tell(report[-1])
     report.append(f"Trained for {steps:,} steps in {time.monotonic() - started:.0f} s; {end.verdict}")
+    if end.beaten and not any(shape.needs_ids(one.view.settings) for one in fits):
+        report[-1] += f". If the features say little, try {flag('id_vectors')}"
     tell(report[-1])
     say(*end.warnings)
     networks = [_state(one, best.view.settings) for one in kept]

@@ -1,7 +1,6 @@
 """Each graph model's task, and what it keeps and says at the end. Importing this brings PyTorch."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +18,6 @@ from hopsage.sampling.neighborhoods import Clock, Neighborhoods
 from hopsage.sampling.samplers import Draws
 from hopsage.sampling.scope import Scope
 from hopsage.settings import Settings
-from hopsage.tables.layout import flag
 from hopsage.training.classifying import Classifying
 from hopsage.training.linking import Embedding, Linking
 
@@ -32,7 +30,7 @@ def learn_labels(graph: Graph, answers: Answers, recipes: list[Settings], callba
     labels = answers.labels
     by_vote = labels.quality(vote(graph, answers, labels.valid), labels.valid) if len(labels.valid) else 0
 
-    def conclude(best: Fit[Classifying], scores: Floats, graph: Graph, _: object) -> Conclusion:
+    def conclude(_: Fit[Classifying], scores: Floats, graph: Graph, __: object) -> Conclusion:
         valid = labels.valid
         extras = classifier_extras(answers, scores := scores[valid - graph.nodes[answers.node_type].start])
         if not len(valid):
@@ -42,7 +40,7 @@ def learn_labels(graph: Graph, answers: Answers, recipes: list[Settings], callba
             warning = f"Warning: no validation node has the label {rare!r}, so the model is unchecked. Give a split."
             return Conclusion(extras, TOO_SMALL, [warning])
         ours = labels.quality(probabilities(scores, labels.several), valid)
-        return Conclusion(extras, _beside(best, labels.measure, ours, "a vote", by_vote))
+        return _beside(extras, labels.measure, ours, "a vote", by_vote)
 
     task_for, only, until = partial(Classifying, labels=labels), answers.node_type, answers.until
     return fit(
@@ -82,7 +80,7 @@ def vote(graph: Graph, answers: Answers, rows: Ints) -> Floats:
 
 def learn_vectors(graph: Graph, recipes: list[Settings], until: int | None, callback: Callback) -> Trained:
     def conclude(best: Fit[Embedding], *_: object) -> Conclusion:
-        return Conclusion({}, _link_verdict(best, best.outcome.figure))
+        return _link_verdict({}, best, best.outcome.figure)
 
     return fit(
         graph,
@@ -114,7 +112,7 @@ def learn_links(graph: Graph, recipes: list[Settings], relation: int | None, cal
                 )
             weights.append(fit_weights(found, linked))
         extras = {"tastes": [*map(best.task.taste, range(len(symmetric)))], "weights": weights, "relation": relation}
-        return Conclusion(extras, _link_verdict(best, auc(scores, trial.linked) if trial else None))
+        return _link_verdict(extras, best, auc(scores, trial.linked) if trial else None)
 
     task_for = partial(Linking, scope=scope_of(graph), symmetric=symmetric, only=relation)
     return fit(graph, recipes, task_for, conclude, callback, passable=_NEAR_CHANCE)
@@ -126,16 +124,14 @@ def scope_of(graph: Graph) -> Scope:
     return Scope(starts, graph.graph_numbers if graph.subjects.graph_column else None)
 
 
-def _link_verdict(best: Fit[Embedding] | Fit[Linking], figure: float | None) -> str:
+def _link_verdict(extras: State, best: Fit[Embedding] | Fit[Linking], figure: float | None) -> Conclusion:
     if figure is None:
-        return TOO_SMALL
+        return Conclusion(extras, TOO_SMALL)
     task = best.task
     adamic_adar = shared_by(task.view.adjacency, task.trial.source, task.trial.target)[:, 1]
-    return _beside(best, task.measure, figure, "Adamic-Adar", auc(adamic_adar, task.trial.linked))
+    return _beside(extras, task.measure, figure, "Adamic-Adar", auc(adamic_adar, task.trial.linked))
 
 
-def _beside(best: Fit[Any], measure: str, ours: float, baseline: str, theirs: float) -> str:
+def _beside(extras: State, measure: str, ours: float, baseline: str, theirs: float) -> Conclusion:
     verdict = f"validation {measure} {ours:.4f}, against {theirs:.4f} for a neighbours-only baseline ({baseline})"
-    if ours < theirs and not best.network.shape.needs_ids(best.view.settings):
-        return f"{verdict}. If the features say little, try {flag('id_vectors')}"
-    return verdict
+    return Conclusion(extras, verdict, beaten=ours < theirs)
