@@ -9,6 +9,10 @@ class UnknownId(HopsageError):
     """An item or node that the model does not know."""
 
 
+class NoColumn(HopsageError):
+    """A table lacks a column that is needed, or that the user named."""
+
+
 class NoRows(HopsageError):
     """A table with no rows, which is a fault in training and a quiet day in an update."""
 

@@ -1,10 +1,11 @@
 """Which column plays which role, by name and never by position."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 
-from hopsage.errors import HopsageError
+from hopsage.errors import HopsageError, NoColumn
 from hopsage.tables.layout import Layout, flag
 
 # For each role, tiers of spellings. The first tier with a match decides; two matches in it are a question for the user.
@@ -52,7 +53,7 @@ def find_role(names: Sequence[str], role: str, layout: Layout, *, lone: bool = F
             return found
         # Item ids are in two tables, and the option may be meant for either. Other names must be there.
         if not lone and role != "item":
-            raise _missing(names, role, layout)
+            return None
     for tier in _tiers(role, layout, lone):
         keys = set(map(name_key, tier))
         matches = [name for name in names if name_key(name) in keys]
@@ -63,10 +64,34 @@ def find_role(names: Sequence[str], role: str, layout: Layout, *, lone: bool = F
     return None
 
 
-def require_role(names: Sequence[str], role: str, layout: Layout, *, lone: bool = False) -> str:
-    if found := find_role(names, role, layout, lone=lone):
-        return found
-    raise _missing(names, role, layout)
+def find_roles(names: Sequence[str], needed: Sequence[str], optional: Sequence[str], layout: Layout) -> dict[str, str]:
+    """The column for each role that has one. Those that are `needed`, or that the user named, must."""
+    found = {role: find_role(names, role, layout, lone=[role] == [*needed]) for role in (*needed, *optional)}
+    if missing := [role for role in found if not found[role] and (role in needed or _given(role, layout))]:
+        raise _missing(names, missing, layout)
+    return {role: name for role, name in found.items() if name}
+
+
+@contextmanager
+def missing_together() -> Iterator[Callable[[], AbstractContextManager[None]]]:
+    """Gives a context for each step that may miss a column. The steps all run, and one error then has every message."""
+    messages: list[str] = []
+
+    @contextmanager
+    def step() -> Iterator[None]:
+        try:
+            yield
+        except NoColumn as error:
+            messages.append(str(error))
+
+    try:
+        yield step
+    except HopsageError as error:
+        if not messages:
+            raise
+        messages.append(str(error))
+    if messages:
+        raise NoColumn("\n".join(messages))
 
 
 def listed(names: Sequence[str], most: int = 20) -> str:
@@ -91,11 +116,12 @@ def _flag(role: str) -> str:
     return flag(f"{role}_col")
 
 
-def _missing(names: Sequence[str], role: str, layout: Layout) -> HopsageError:
-    wanted = _given(role, layout) or _tiers(role, layout)[0][0]
-    message = f"There is no column {wanted!r} among {listed(names)}. Name the {role} column with {_flag(role)}."
+def _missing(names: Sequence[str], roles: Sequence[str], layout: Layout) -> NoColumn:
+    wanted = " or ".join(repr(_given(role, layout) or _tiers(role, layout)[0][0]) for role in roles)
+    remedies = ", and ".join(f"the {role} column with {_flag(role)}" for role in roles)
+    message = f"There is no column {wanted} among {listed(names)}. Name {remedies}."
     if len(names) == 1:
         message += f" If that is several columns, give their separator with {flag('sep')}."
     if any(name[:1].isdigit() or name[-1:].isdigit() for name in names):
         message += f" If the file has no header, name its columns with {flag('columns')}."
-    return HopsageError(message)
+    return NoColumn(message)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from hopsage.arrays import Floats, Ints, Mask
 from hopsage.errors import HopsageError
-from hopsage.tables.columns import find_role, name_key, require_role, role_keys
+from hopsage.tables.columns import find_roles, name_key, role_keys
 from hopsage.tables.ends import Ends, ends_of
 from hopsage.tables.formats.frames import to_column
 from hopsage.tables.layout import Layout, flag
@@ -117,12 +117,11 @@ def _read(source: Table, layout: Layout, content: str, wanted: tuple[str, ...], 
 
 def _roles(names: list[str], wanted: tuple[str, ...], layout: Layout) -> dict[str, str]:
     """The first two `wanted` are the ends, which must be there."""
-    ends, optional = wanted[:2], wanted[2:]
-    roles = {end: require_role(names, end, layout) for end in ends}
-    if len(set(roles.values())) == 1:
+    roles = find_roles(names, ends := wanted[:2], wanted[2:], layout)
+    if roles[ends[0]] == roles[ends[1]]:
         options = " and ".join(flag(f"{end}_col") for end in ends)
         raise HopsageError(f"Column {roles[ends[0]]!r} cannot be both {' and '.join(ends)}. Check {options}.")
-    return roles | {role: name for role in optional if (name := find_role(names, role, layout))}
+    return roles
 
 
 def _weights(table: pa.Table, name: str, tally: Tally, layout: Layout) -> Floats:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from hopsage.arrays import Ints, Mask
 from hopsage.errors import HopsageError
-from hopsage.tables.columns import find_role, id_keys, name_key, require_role
+from hopsage.tables.columns import find_roles, id_keys, name_key
 from hopsage.tables.groups import joint_ids
 from hopsage.tables.id_text import checked_ids
 from hopsage.tables.ids import Ids
@@ -54,9 +54,9 @@ def read_nodes(source: Table, layout: Layout, kind: Kind) -> NodeTable:
     with blaming(source, f"{kind}s"):
         tally = Tally(len(table))
         tally.skip_totals(table)
-        id_column = require_role(table.column_names, kind, layout, lone=True)
+        roles = find_roles(table.column_names, [kind], ["graph"], layout)
+        id_column, graph_column = roles[kind], roles.get("graph")
         ids = checked_ids(table, id_column)
-        graph_column = find_role(table.column_names, "graph", layout)
         if graph_column == id_column:
             raise HopsageError(f"Column {id_column!r} cannot name both the graph and the {kind}.")
         if graph_column:
@@ -79,7 +79,7 @@ def read_ids(source: Table, layout: Layout, kind: Kind) -> pa.ChunkedArray:
     keys = id_keys(layout)
     table = read_table(source, layout.of_kind(kind), lambda name: name_key(name) in keys)
     with blaming(source, f"{kind}s"):
-        return checked_ids(table, require_role(table.column_names, kind, layout, lone=True)).drop_null()
+        return checked_ids(table, find_roles(table.column_names, [kind], [], layout)[kind]).drop_null()
 
 
 def _unnamed(source: Table) -> dict[str, Mask]:

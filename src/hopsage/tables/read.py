@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 
 from hopsage import spill
-from hopsage.errors import HopsageError, NoRows
+from hopsage.errors import HopsageError, NoColumn, NoRows
 from hopsage.tables.cells import decoded
 from hopsage.tables.formats.files import read_path
 from hopsage.tables.formats.frames import read_frame
@@ -54,7 +54,7 @@ def blaming(source: Table, content: str) -> Iterator[None]:
     try:
         yield
     except HopsageError as error:
-        kind = NoRows if isinstance(error, NoRows) else HopsageError
+        kind = type(error) if isinstance(error, NoRows | NoColumn) else HopsageError
         raise kind(f"In {_label(source, f'the table of {content}')}: {error}") from None
 
 

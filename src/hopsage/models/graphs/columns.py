@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from hopsage.arrays import Mask
 from hopsage.console import say
-from hopsage.errors import HopsageError
+from hopsage.errors import HopsageError, NoColumn
 from hopsage.features.merging import self_contained
 from hopsage.features.schema import FeatureSchema
 from hopsage.models.graphs.graph import Graph
@@ -19,7 +19,7 @@ from hopsage.models.graphs.report import describe_features
 from hopsage.models.graphs.schemas import GraphSchema, follows_edges
 from hopsage.models.graphs.sheets import Sheet
 from hopsage.settings import Settings
-from hopsage.tables.columns import listed, match_column
+from hopsage.tables.columns import listed, match_column, missing_together
 
 
 def prepare(
@@ -32,8 +32,10 @@ def prepare(
     """
     sheets = [*(nodes.sheet for nodes in graph.nodes.values()), *(relation.sheet for relation in graph.relations)]
     names = list(dict.fromkeys(name for sheet in sheets for name in sheet.names))
-    ignored = named_columns(names, settings.ignore, "ignore")
-    metadata = named_columns(names, settings.metadata, "keep as metadata")
+    with missing_together() as step:
+        with step():
+            ignored = named_columns(names, settings.ignore, "ignore")
+        metadata = named_columns(names, settings.metadata, "keep as metadata")
     reasons = {"metadata": metadata, "ignored": ignored, "labels or split": list(answers)}
     report = list(graph.notes)
 
@@ -93,10 +95,8 @@ def _fitted(
 
 
 def named_columns(columns: Sequence[str], names: Iterable[str], purpose: str) -> list[str]:
-    found: dict[str, None] = {}
-    for name in names:
-        if (column := match_column(columns, str(name))) is None:
-            hint = f"Choose from {listed(columns)}." if columns else "It must be a column of the items or nodes table."
-            raise HopsageError(f"There is no column {name!r} to {purpose}. {hint}")
-        found[column] = None
-    return list(found)
+    found = {name: match_column(columns, name) for name in map(str, names)}
+    if missing := " or ".join(repr(name) for name, column in found.items() if column is None):
+        hint = f"Choose from {listed(columns)}." if columns else "It must be a column of the items or nodes table."
+        raise NoColumn(f"There is no column {missing} to {purpose}. {hint}")
+    return list(dict.fromkeys(column for column in found.values() if column is not None))

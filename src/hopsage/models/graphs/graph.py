@@ -21,6 +21,7 @@ from hopsage.models.graphs.nodes import Nodes, Unknown
 from hopsage.models.graphs.relations import INTERACTION, Key, Relation
 from hopsage.models.graphs.sources import choose_type, read_new, with_defaults_of
 from hopsage.settings import Settings, whole_number
+from hopsage.tables.columns import missing_together
 from hopsage.tables.edges import read_interactions
 from hopsage.tables.ids import Ids
 from hopsage.tables.layout import Layout
@@ -117,9 +118,12 @@ class Graph:
 
     @classmethod
     def read_interactions(cls, interactions: Table, items: Table | None, users: Table | None, how: Layout) -> Self:
-        table = read_interactions(interactions, how)
-        item_table = None if items is None else read_nodes(items, how, "item")
-        user_table = None if users is None else read_nodes(users, how, "user")
+        with missing_together() as step:
+            with step():
+                table = read_interactions(interactions, how)
+            with step():
+                item_table = None if items is None else read_nodes(items, how, "item")
+            user_table = None if users is None else read_nodes(users, how, "user")
         return replace(cls._of(assemble_interactions(table, item_table, user_table)), date_order=how.date_order)
 
     @classmethod

@@ -7,9 +7,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from hopsage.errors import HopsageError, NoRows
+from hopsage.errors import HopsageError, NoColumn, NoRows
 from hopsage.models.graphs.relations import INTERACTION, PLAIN, Key, choose_relation
-from hopsage.tables.columns import listed, match_column, name_key
+from hopsage.tables.columns import listed, match_column, missing_together, name_key
 from hopsage.tables.edges import EdgeTable, read_edges, read_interactions
 from hopsage.tables.layout import Layout, flag
 from hopsage.tables.nodes import Kind, NodeTable, read_nodes
@@ -80,17 +80,18 @@ def read_more(edges: Any, nodes: Any, layout: Layout, graph: "Graph") -> Tables:
 def read_more_interactions(interactions: Any, items: Any, users: Any, layout: Layout, graph: "Graph") -> Tables:
     """A column goes by the name that it had in training, unless the table has none such."""
     layout, tables = _as_in_training(layout, graph), Tables({}, {}, {})
-    if interactions is not None:
-        own = layout.expecting(**graph.relation(INTERACTION).roles)
-        own = replace(own, possible={"event": EVENT_COLUMNS} if graph.events else {})
-        with suppress(NoRows):
-            tables.edges[INTERACTION] = read_interactions(interactions, own)
     kinds: dict[Kind, Any] = {"item": items, "user": users}
-    for kind, table in kinds.items():
-        if table is not None:
-            own = layout.expecting(**{kind: graph.nodes[kind].id_column})
-            with suppress(NoRows):
-                tables.nodes[kind] = read_nodes(table, own, kind)
+    with missing_together() as step:
+        if interactions is not None:
+            own = layout.expecting(**graph.relation(INTERACTION).roles)
+            own = replace(own, possible={"event": EVENT_COLUMNS} if graph.events else {})
+            with step(), suppress(NoRows):
+                tables.edges[INTERACTION] = read_interactions(interactions, own)
+        for kind, table in kinds.items():
+            if table is not None:
+                own = layout.expecting(**{kind: graph.nodes[kind].id_column})
+                with step(), suppress(NoRows):
+                    tables.nodes[kind] = read_nodes(table, own, kind)
     return tables
 
 
@@ -139,24 +140,25 @@ def _read(
     """
     tables = Tables({}, {}, {})
     sources = {name: _Source.of(table, shared) for name, table in nodes.items()}
-    for name, source in sources.items():
-        layout = source.layout
-        if like and name in like.nodes:
-            layout = layout.expecting(node=like.nodes[name].id_column, time=like.nodes[name].time_column)
-        tables.layouts[name] = layout = _for_type(layout, "node", name, None)
-        with suppress(*harmless):
-            tables.nodes[name] = read_nodes(source.table, layout, "node")
-    for key, given in edges.items():
-        source = _Source.of(given, shared)
-        owners = [name for name in tables.nodes if sources[name].same_as(source)]
-        layout = source.layout.expecting(**like.relation(key).roles) if like and key in like.keys else source.layout
-        with suppress(*harmless):
-            table = read_edges(source.table, _for_ends(layout, key, tables.nodes, owners), others=not owners)
-            tables.edges[key] = replace(table, unused=[]) if owners else table
-            for name in owners:
-                own = tables.nodes[name]
-                ends = {table.roles["source"], table.roles["target"]} & {*own.columns.column_names}
-                tables.nodes[name] = replace(own, columns=own.columns.drop_columns([*ends]))
+    with missing_together() as step:
+        for name, source in sources.items():
+            layout = source.layout
+            if like and name in like.nodes:
+                layout = layout.expecting(node=like.nodes[name].id_column, time=like.nodes[name].time_column)
+            tables.layouts[name] = layout = _for_type(layout, "node", name, None)
+            with step(), suppress(*harmless):
+                tables.nodes[name] = read_nodes(source.table, layout, "node")
+        for key, given in edges.items():
+            source = _Source.of(given, shared)
+            owners = [name for name in tables.nodes if sources[name].same_as(source)]
+            layout = source.layout.expecting(**like.relation(key).roles) if like and key in like.keys else source.layout
+            with step(), suppress(*harmless):
+                table = read_edges(source.table, _for_ends(layout, key, tables.nodes, owners), others=not owners)
+                tables.edges[key] = replace(table, unused=[]) if owners else table
+                for name in owners:
+                    own = tables.nodes[name]
+                    ends = {table.roles["source"], table.roles["target"]} & {*own.columns.column_names}
+                    tables.nodes[name] = replace(own, columns=own.columns.drop_columns([*ends]))
     _require_named_columns(tables, shared)
     return tables
 
@@ -165,9 +167,13 @@ def _require_named_columns(tables: Tables, shared: Layout) -> None:
     """A column that the user named need not be in every table, but must be in one."""
     used = [name for table in tables.edges.values() for name in table.roles.values()]
     used += [name for table in tables.nodes.values() for name in (table.id_column, *table.columns.column_names)]
-    for role, (name,) in shared.likely.items():
-        if used and not match_column(used, name):
-            raise HopsageError(f"No table has the column {name!r}. Check {flag(f'{role}_col')}.")
+    missing = [
+        f"No table has the column {name!r}. Check {flag(f'{role}_col')}."
+        for role, (name,) in shared.likely.items()
+        if not match_column(used, name)
+    ]
+    if used and missing:
+        raise NoColumn(" ".join(missing))
 
 
 def _for_ends(layout: Layout, key: Key, nodes: dict[str, NodeTable], owners: list[str]) -> Layout:

@@ -22,7 +22,7 @@ from hopsage.models.learning.splits import held_out
 from hopsage.ranking.labels import Labels
 from hopsage.sampling.keys import subkey
 from hopsage.tables.cells import decoded, is_text
-from hopsage.tables.columns import listed, match_column
+from hopsage.tables.columns import listed, match_column, missing_together
 from hopsage.tables.formats.frames import read_frame
 from hopsage.tables.ids import Ids, as_column
 from hopsage.tables.layout import flag
@@ -50,10 +50,12 @@ def read_answers(
 ) -> Answers:
     """With `testing`, some labelled nodes are set aside: those that the split says, or else as validation's are."""
     nodes = _labelled_type(graph, labels, node_type)
-    given, names = _columns(nodes, labels, "labels")
+    with missing_together() as step:
+        with step():
+            given, names = _columns(nodes, labels, "labels")
+        parts, split_names = (None, []) if split is None else _columns(nodes, split, "split")
     train, valid, test = np.ones(len(nodes), np.bool_), *np.zeros((2, len(nodes)), np.bool_)
-    if split is not None:
-        parts, split_names = _columns(nodes, split, "split")
+    if parts is not None:
         if parts.num_columns > 1 or not is_text(parts.column(0)) or not says(parts.column(0), _SPLITS[0]).any():
             raise HopsageError(
                 "No row of the split says 'train'. It must be one column, in which 'train' and 'valid' mark the rows "
@@ -62,7 +64,7 @@ def read_answers(
         train, valid, test = (says(parts.column(0), words) for words in _SPLITS)
     readable = nodes.living(np.flatnonzero(train | valid | (test & testing)))
     names = names or _copies(nodes.columns, given, readable)
-    if split is not None:
+    if parts is not None:
         names += split_names or _copies(nodes.columns, parts, readable)
     found, classes = numbered(given.take(readable))
     whole = np.full((len(graph.adjacency), *found.shape[1:]), -1, found.dtype)
