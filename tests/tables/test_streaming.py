@@ -175,6 +175,33 @@ def test_a_long_text_that_repeats_makes_batches_of_parquet_shorter(tmp_path, mon
     assert max(map(len, batches)) == 3 and pa.concat_tables(batches).equals(table)
 
 
+LONG = "long" * 25_000
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        pa.array([[], None, *[[LONG, None]] * 30]),
+        pa.array([[LONG] * 30]),
+        pa.array([[LONG]] * 30, pa.list_(pa.large_string(), 1)),
+        pa.array([None, *[{"count": 1, "tags": [LONG]}] * 30]),
+        pa.array([[("key", LONG)]] * 30, pa.map_(pa.string(), pa.string())),
+    ],
+    ids=["lists", "one list", "fixed lists", "structs", "maps"],
+)
+def test_text_that_repeats_within_lists_is_measured_before_it_is_unpacked(tmp_path, monkeypatch, cells):
+    monkeypatch.setattr(parquet, "LARGEST_BATCH", 2 * len(LONG))
+    pq.write_table(pa.table({"tags": cells}), tmp_path / "a.parquet", compression="zstd")
+    batches = list(read_batches(tmp_path / "a.parquet", Layout(), lambda _: True))
+    assert max(map(len, batches)) <= 3 and pa.concat_tables(batches)["tags"].to_pylist() == cells.to_pylist()
+
+    monkeypatch.setattr(content, "ANY_GROWTH_UP_TO", 2 * len(LONG))
+    monkeypatch.setattr(content, "MOST_GROWTH", 20)
+    monkeypatch.setattr(parquet, "decoded", lambda _: pytest.fail("A batch was unpacked."))
+    with pytest.raises(HopsageError, match="200 times its size"):
+        read_table(tmp_path / "a.parquet", Layout())
+
+
 def test_many_ids_outgrow_their_table(monkeypatch):
     monkeypatch.setattr(pieces, "ROWS", 5000)
     numbers = np.random.default_rng(0).integers(0, 2**62, 20_000).repeat(2)

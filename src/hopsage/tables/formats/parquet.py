@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hopsage.arrays import Array
 from hopsage.tables.cells import decoded
 from hopsage.tables.formats.content import BLOCK, refuse_bomb
 from hopsage.tables.header import Wanted
@@ -24,10 +26,15 @@ def read_parquet(stream: pa.NativeFile, wanted: Wanted) -> Iterator[pa.Table]:
         columns = [name for name in names if wanted(name)] or names[:1]
         stated = _stated_size(file.metadata, columns)
         refuse_bomb(stream.size(), stated, _LEEWAY)
-        longest = max(_longest_texts(stream, file.metadata, columns), default=0)
+        repeated = longest = 0
+        for sizes in _repeated_texts(stream, file.metadata, columns):
+            repeated, longest = repeated + int(sizes.sum()), int(sizes.max(initial=longest))
+            refuse_bomb(stream.size(), repeated, _LEEWAY)
         rows = min(ROWS, 1 + BLOCK * count // (1 + stated), 1 + LARGEST_BATCH // (1 + longest))
+        # A batch keeps to one row group, because each has its own dictionaries.
+        batches = (batch for group in range(file.num_row_groups) for batch in file.iter_batches(rows, [group], columns))
         size = 0
-        for batch in file.iter_batches(rows, columns=columns) if count else [file.schema_arrow.empty_table()]:
+        for batch in batches if count else [file.schema_arrow.empty_table()]:
             read = dict(zip(batch.column_names, map(decoded, batch.columns), strict=True))
             size += sum(column.nbytes for column in read.values())
             refuse_bomb(stream.size(), size, _LEEWAY)
@@ -39,17 +46,36 @@ def _stated_size(metadata: Any, columns: list[str]) -> int:
     return sum(max(chunk.total_uncompressed_size, 4 * chunk.num_values) for _, chunk in _chunks(metadata, columns))
 
 
-def _longest_texts(stream: pa.NativeFile, metadata: Any, columns: list[str]) -> Iterator[int]:
-    """The longest in each dictionary that could fill a batch by repeats. One row brings the whole dictionary."""
+def _repeated_texts(stream: pa.NativeFile, metadata: Any, columns: list[str]) -> Iterator[Array]:
+    """The sizes of cells in each column whose dictionary could fill a batch by repeats, found with no text unpacked.
+
+    A plain column gives just its longest, since one row brings the whole dictionary. A list may repeat a text any
+    number of times, so there every cell is measured.
+    """
     from pyarrow.parquet import ParquetFile
 
     for group, chunk in _chunks(metadata, columns):
-        name, is_coded = chunk.path_in_schema, chunk.has_dictionary_page and chunk.physical_type == "BYTE_ARRAY"
-        if name in columns and is_coded and chunk.num_values * chunk.total_uncompressed_size > LARGEST_BATCH:
-            file = ParquetFile(stream, metadata=metadata, read_dictionary=[name], pre_buffer=False, buffer_size=1 << 20)
-            cells = next(file.iter_batches(1, [group], [name], use_threads=False)).column(0)
-            if pa.types.is_dictionary(cells.type):
-                yield pc.max(pc.binary_length(cells.dictionary)).as_py() or 0
+        path, is_coded = chunk.path_in_schema, chunk.has_dictionary_page and chunk.physical_type == "BYTE_ARRAY"
+        if is_coded and chunk.num_values * chunk.total_uncompressed_size > LARGEST_BATCH:
+            file = ParquetFile(stream, metadata=metadata, read_dictionary=[path], pre_buffer=False, buffer_size=1 << 20)
+            rows = 1 if path in columns else 1 + BLOCK * metadata.row_group(group).num_rows // (4 * chunk.num_values)
+            batches = (batch.column(0) for batch in file.iter_batches(rows, [group], [path], use_threads=False))
+            if path not in columns:
+                yield from map(_sizes, batches)
+            elif pa.types.is_dictionary((cells := next(batches)).type):
+                yield np.array([pc.max(pc.binary_length(cells.dictionary)).as_py() or 0])
+
+
+def _sizes(cells: pa.Array) -> Array:
+    """Of a dictionary's texts in each cell, through lists and through structs of one field."""
+    if pa.types.is_dictionary(cells.type):
+        return np.asarray(pc.binary_length(cells.dictionary).take(cells.indices).fill_null(0), np.int64)
+    if pa.types.is_struct(cells.type):
+        return _sizes(cells.field(0))
+    if not pa.types.is_nested(cells.type):
+        return np.zeros(len(cells), np.int64)
+    owners = np.repeat(np.arange(len(cells)), pc.list_value_length(cells).fill_null(0))
+    return np.bincount(owners, _sizes(cells.flatten()), len(cells))
 
 
 def _chunks(metadata: Any, columns: list[str]) -> Iterator[tuple[int, Any]]:
