@@ -8,6 +8,8 @@ import pytest
 
 import hopsage
 from hopsage import HopsageError
+from hopsage.models.model import Model
+from hopsage.parts import Draws
 from hopsage.server import live
 
 
@@ -35,6 +37,34 @@ def test_a_write_is_seen_by_the_next_read_and_by_any_load(client, folder, rows_o
     listed = rows_of(client.get("/recommend?user_id=eve&k=100&include_seen=true"))
     assert {row["item_id"] for row in listed} == {"new", *(f"i{n}" for n in range(38))}
     assert listed == hopsage.load(folder).recommend("eve", 100, include_seen=True).iloc[:, 1:].to_dict("records")
+
+
+def test_reads_do_not_wait_until_the_model_is_ready_for_writes(serve, folder, monkeypatch, rows_of):
+    begun, may_end, warm = threading.Event(), threading.Event(), Model.warm
+
+    def slowly(model):
+        begun.set()
+        assert may_end.wait(60)
+        return warm(model)
+
+    monkeypatch.setattr(Model, "warm", slowly)
+    client = serve(folder)
+    assert begun.wait(60)
+    with ThreadPoolExecutor() as pool:
+        write = pool.submit(post, client, "/items", {"item_id": "new"})
+        assert rows_of(client.get("/similar?item_id=i1")) and client.get("/health").json()["status"] == "ok"
+        assert not write.done()
+        may_end.set()
+        write.result()
+    assert rows_of(client.get("/similar?item_id=new"))
+
+
+def test_a_model_that_lacks_its_sampler_is_served_only_for_reads(serve, tmp_path, rows_of):
+    graph = hopsage.Graph.from_arrays([0, 1, 2], [1, 2, 3])
+    hopsage.NodeEmbedder(hidden=8, max_steps=1, sampler=Draws(), verbose=False).fit(graph).save(tmp_path)
+    with pytest.raises(HopsageError, match="your own sampler"):
+        serve(tmp_path)
+    assert rows_of(serve(tmp_path, read_only=True).get("/embed?node_id=1"))
 
 
 def test_each_row_changes_only_the_columns_that_it_names(client, rows_of):

@@ -12,6 +12,7 @@ from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.models.living.replay import Change, Removal, Update, record_of, replay
 from hopsage.models.stored.loading import load
+from hopsage.sampling.samplers import sampler_for
 from hopsage.server.pretrained import with_vectors
 from hopsage.storage import folder
 
@@ -27,7 +28,11 @@ class Unavailable(HopsageError):
 class Live:
     def __init__(self, path: Path, images: Path | None, writable: bool) -> None:
         self.path, self.images, self.writable = path, images, writable
-        self.model: Any = self._warmed(load(path))
+        self.model: Any = _ready_for_reads(load(path))
+        if writable:
+            sampler_for(self.model.settings)  # which refuses a model that could take no write
+        self._cold = writable
+        """Whether the model has yet to be readied for writes. That takes seconds, which reads need not wait for."""
         self._changing = threading.Lock()
         self._out_of_step = False
         """Whether the model may hold a change that the folder does not."""
@@ -51,7 +56,7 @@ class Live:
             return [outcome if isinstance(outcome, Exception) else self.model.origin.number for outcome in outcomes]
 
     def follow(self, stop: threading.Event) -> None:
-        """Pick up what others write, and fold the log when it is due."""
+        """Get ready for writes, pick up what others write, and fold the log when it is due."""
         pause = POLL_SECONDS
         while not stop.wait(pause):
             try:
@@ -109,17 +114,22 @@ class Live:
             elif (kind := folder.read_manifest(self.path).state["model"]) != self.model.kind:
                 raise HopsageError(f"{self.path} now holds a model of the kind {kind}. Start the server again.")
             else:
-                self.model = self._warmed(load(self.path))
+                model = load(self.path)
+                self.model, self._cold = _ready_for_reads(model.warm() if self.writable else model), False
                 say(f"Serving version {self.model.origin.number}")
             self._out_of_step = False
+            if self._cold:
+                _ready_for_reads(self.model.warm())
+                self._cold = False
 
-    def _warmed(self, model: Any) -> Any:
-        if self.writable:
-            model.warm()
+
+def _ready_for_reads(model: Any) -> Any:
+    """With the kernels loaded, and the ids indexed."""
+    for kind, nodes in model.graph.nodes.items():
+        nodes.find(ids := nodes.ids_of(nodes.rows(None)[:2]))
         if model.kind == "recommender":
-            for kind, nodes in model.graph.nodes.items():
-                model.catalogue.lists_for(kind, nodes.ids_of(nodes.rows(None)[:2]), 1, {})
-        return model
+            model.catalogue.lists_for(kind, ids, 1, {})
+    return model
 
 
 @contextmanager

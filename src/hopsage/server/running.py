@@ -53,7 +53,7 @@ class Server(uvicorn.Server):
 def listening(
     path: Path, host: str, port: int, token: str | None, images: Path | None = None, *, read_only: bool = False
 ) -> Iterator[Server]:
-    """Bound to its address, with its model warm. Connections wait until it is run."""
+    """Bound to its address, with its model ready for reads. Connections wait until it is run."""
     if images and not (images := images.expanduser().resolve()).is_dir():
         raise HopsageError(f"{images} is not a folder. Give --images the folder that the image paths start from.")
     with _listener(host, port) as listener:
