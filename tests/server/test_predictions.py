@@ -84,3 +84,24 @@ def test_requests_that_come_together_get_what_each_gets_alone(serve, copy, kind)
         for ours, theirs in zip(response.json().get("items", []), alone.json().get("items", []), strict=True):
             assert ours.pop("score", 0) == pytest.approx(theirs.pop("score", 0))
             assert ours == theirs
+
+
+@pytest.mark.parametrize(
+    ("kind", "route", "ids"),
+    [
+        ("classifier", "/predict", "node_id={}"),
+        ("classifier", "/embed", "node_id={}"),
+        ("embedder", "/embed", "node_id={}"),
+        ("link-predictor", "/predict", f"target={B}&source={{}}"),
+    ],
+)
+def test_the_shortcut_answers_as_the_route_does(serve, copy, kind, route, ids):
+    """It leaves a parameter whose name is percent-encoded to the route."""
+    client, statuses = serve(copy(kind), None), set()
+    for id in A, f"{A}.0", A + 4, 5, "", "a%26b":
+        for more in "", "&unknown=skip", "&unknown=", "&threshold=0.3", "&graph=g", "&node_type=node", "&wrong=1":
+            query = ids.format(id) + more
+            short, proper = (client.get(f"{route}?{one}") for one in (query, f"%{ord(query[0]):x}{query[1:]}"))
+            assert (short.status_code, short.content) == (proper.status_code, proper.content)
+            statuses.add(short.status_code)
+    assert statuses == {200, 404, 422}

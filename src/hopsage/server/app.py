@@ -12,12 +12,12 @@ from starlette.types import ASGIApp
 from hopsage.server.answers import REFUSALS, explain_errors
 from hopsage.server.explorer.routes import PAGE_FILES, explorer_routes, page_routes
 from hopsage.server.guard import Access, Guard
-from hopsage.server.lists import list_routes, lister_for
+from hopsage.server.lists import list_routes
 from hopsage.server.live import Live
 from hopsage.server.metrics import measured, registry_for
 from hopsage.server.predictions import prediction_routes
 from hopsage.server.shapes import MOST_BYTES
-from hopsage.server.shortcut import with_shortcut
+from hopsage.server.shortcut import with_shortcuts
 from hopsage.server.writes import TOKEN, write_routes
 
 
@@ -48,12 +48,8 @@ def build_app(live: Live, access: Access) -> ASGIApp:
         """In Prometheus's text format."""
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
-    app: ASGIApp = api
-    if live.model.kind == "recommender":
-        reads = list_routes(live, lister := lister_for(live))
-        app = with_shortcut(api, reads, lister)
-    else:
-        reads = prediction_routes(live)
+    reads, shortcuts = (list_routes if live.model.kind == "recommender" else prediction_routes)(live)
+    app = with_shortcuts(api, reads, shortcuts)
     for router in reads, explorer_routes(live):
         api.include_router(router, dependencies=for_reads)
     for router in write_routes(live), page_routes():

@@ -1,7 +1,8 @@
-"""Requests that arrive together are answered together, off the event loop. A lone one waits for nothing."""
+"""Requests that arrive together are answered together. A lone one waits for nothing."""
 
 import asyncio
 import math
+import time
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -13,6 +14,9 @@ Answer = TypeVar("Answer")
 
 _FEWEST, _MOST = 8, 64
 """Questions in a batch. Each batch has a fixed cost, so fewer than the first are not shared among lanes."""
+_BRIEF_SECONDS = 0.002
+"""Work that takes less than this holds up the event loop too little to be worth handing to a thread and back."""
+_REMEMBERED = 256
 
 
 @dataclass
@@ -23,10 +27,19 @@ class _Line(Generic[Question, Answer]):
 
 
 class Batcher(Generic[Key, Question, Answer]):
-    """Each key has at most `lanes` batches at work, and what arrives meanwhile makes up its next."""
+    """Each key has at most `lanes` batches at work, and what arrives meanwhile makes up its next.
 
-    def __init__(self, work: Callable[[Key, list[Question]], Sequence[Answer | Exception]], lanes: int) -> None:
-        self._work, self._lanes = work, lanes
+    A key is `steady` if its work never waits, and one batch's time foretells the next one's.
+    """
+
+    def __init__(
+        self,
+        work: Callable[[Key, list[Question]], Sequence[Answer | Exception]],
+        lanes: int,
+        steady: Callable[[Key], bool] = lambda _: False,
+    ) -> None:
+        self._work, self._lanes, self._steady = work, lanes, steady
+        self._brief: set[Key] = set()
         self._threads = ThreadPoolExecutor(2 * lanes, "hopsage-batch")  # so that one slow key holds up no other
         self._lines: dict[Key, _Line[Question, Answer]] = {}
 
@@ -41,11 +54,10 @@ class Batcher(Generic[Key, Question, Answer]):
         return answer
 
     async def _drain(self, key: Key, line: _Line[Question, Answer]) -> None:
-        loop = asyncio.get_running_loop()
         while batch := line.waiting[: self._fair_share(line)]:
             del line.waiting[: len(batch)]
             try:
-                outcomes = await loop.run_in_executor(self._threads, self._work, key, [asked for asked, _ in batch])
+                outcomes = await self._outcomes(key, [asked for asked, _ in batch])
             except Exception as error:
                 outcomes = [error] * len(batch)
             line.unanswered -= len(batch)
@@ -59,6 +71,21 @@ class Batcher(Generic[Key, Question, Answer]):
         line.lanes.discard(asyncio.current_task())
         if not line.lanes:
             del self._lines[key]
+
+    async def _outcomes(self, key: Key, questions: list[Question]) -> Sequence[Answer | Exception]:
+        def timed() -> tuple[Sequence[Answer | Exception], float]:
+            start = time.perf_counter()
+            return self._work(key, questions), time.perf_counter() - start
+
+        loop = asyncio.get_running_loop()
+        outcomes, seconds = timed() if key in self._brief else await loop.run_in_executor(self._threads, timed)
+        if len(self._brief) > _REMEMBERED:
+            self._brief.clear()
+        if seconds < _BRIEF_SECONDS and self._steady(key):
+            self._brief.add(key)
+        else:
+            self._brief.discard(key)
+        return outcomes
 
     def _fair_share(self, line: _Line[Question, Answer]) -> int:
         return min(max(math.ceil(line.unanswered / self._lanes), _FEWEST), _MOST)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 from hopsage.server.shapes import MOST_IDS, GraphName, Id, Ids, K, Rows, Shape, Text
 
 Threshold = Annotated[float | None, Field(ge=0, le=1, description="Where a node may have several labels.")]
+NodeIds = Annotated[list[Text], Field(min_length=1, max_length=MOST_IDS, description="Repeat it for several nodes.")]
 
 
 class Asked(Shape):
@@ -14,40 +15,44 @@ class Asked(Shape):
     graph: GraphName = None
 
 
-class ForNodes(Asked):
-    node_id: list[Text] = Field(min_length=1, max_length=MOST_IDS, description="Repeat it for several nodes.")
-
-
-class ForVectors(ForNodes):
+class VectorOptions(Asked):
     node_type: Text | None = None
 
 
-class ForLabels(ForNodes):
+class ForVectors(VectorOptions):
+    node_id: NodeIds
+
+
+class LabelOptions(Asked):
     threshold: Threshold = None
 
 
-class AsIfAdded(Asked):
+class ForLabels(LabelOptions):
+    node_id: NodeIds
+
+
+class AsIfAdded(LabelOptions):
     ids: Ids = Field(min_length=1)
     edges: Rows | dict[Text, Rows] | None = Field(None, description="By relation, if the graph has several.")
     nodes: Rows | dict[Text, Rows] | None = Field(None, description="By type, if the graph has several.")
-    threshold: Threshold = None
 
 
-class ForPair(Asked):
+class LinkOptions(Asked):
+    relation: Text | None = None
+
+
+class ForPair(LinkOptions):
     source: Text
     target: Text
-    relation: Text | None = None
 
 
-class ForPairs(Asked):
+class ForPairs(LinkOptions):
     pairs: Rows = Field(max_length=MOST_IDS, examples=[[{"source": "a", "target": "b"}]])
-    relation: Text | None = None
 
 
-class ForLinks(Asked):
+class ForLinks(LinkOptions):
     node_id: Text
     k: K = 20
-    relation: Text | None = None
 
 
 class Vector(BaseModel):

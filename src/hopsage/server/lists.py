@@ -15,9 +15,9 @@ from hopsage.server.answers import Items, answer
 from hopsage.server.batching import Batcher
 from hopsage.server.live import Live
 from hopsage.server.shapes import MOST_IDS, Id, Ids, K, Shape, Text, Value
+from hopsage.server.shortcut import Shortcut
 
 Kind: TypeAlias = Literal["user", "item"]
-Lister: TypeAlias = Batcher[tuple[Kind, "Filters"], str, bytes]
 Texts: TypeAlias = Annotated[tuple[Text, ...], Field(max_length=MOST_IDS)]
 Range: TypeAlias = dict[Literal[">", ">=", "<", "<="], Value]
 
@@ -87,12 +87,9 @@ class Reason(BaseModel):
     contribution: float | None
 
 
-def lister_for(live: Live) -> Lister:
-    return Batcher(partial(_bodies, live), lanes=min(thread_count(), _MOST_LANES))
-
-
-def list_routes(live: Live, lister: Lister) -> APIRouter:
+def list_routes(live: Live) -> tuple[APIRouter, dict[str, Shortcut]]:
     router = APIRouter(tags=["lists"])
+    lister = Batcher(partial(_bodies, live), lanes=min(thread_count(), _MOST_LANES), steady=lambda _: True)
 
     @router.get("/recommend", response_model=Items[Listed])
     async def recommend(asked: Annotated[ForUser, Query()]) -> Response:
@@ -115,7 +112,10 @@ def list_routes(live: Live, lister: Lister) -> APIRouter:
         """The history items and signals behind the blend's score of one item for one user."""
         return answer({"items": live.model.catalogue.explain(asked.user_id, asked.item_id).to_pylist()})
 
-    return router
+    return router, {
+        "/recommend": Shortcut(("user_id",), Filters, lambda filters, id: lister.ask(("user", filters), id)),
+        "/similar": Shortcut(("item_id",), Filters, lambda filters, id: lister.ask(("item", filters), id)),
+    }
 
 
 def _bodies(live: Live, key: tuple[Kind, Filters], ids: list[str]) -> list[bytes | Exception]:

@@ -1,12 +1,13 @@
 """What graph models answer."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from functools import partial
 from itertools import accumulate, chain, pairwise
 from typing import Annotated, Any, TypeAlias, cast
 
 import pyarrow as pa
 from fastapi import APIRouter, Query, Response
+from pydantic_core import to_json
 
 from hopsage.errors import HopsageError
 from hopsage.models.answering.scenes import Scene
@@ -23,12 +24,16 @@ from hopsage.server.graph_shapes import (
     ForPairs,
     ForVectors,
     Label,
+    LabelOptions,
     Link,
+    LinkOptions,
     Proposal,
     Vector,
+    VectorOptions,
 )
 from hopsage.server.live import Live
 from hopsage.server.pretrained import with_vectors
+from hopsage.server.shortcut import Shortcut
 from hopsage.tables.layout import Layout
 
 Answering: TypeAlias = Callable[[Any, list[Any], Any], pa.Table]
@@ -37,12 +42,22 @@ _QUESTIONS = {"node_id", "source", "target"}
 """Requests that differ only in these can share a batch."""
 
 
-def prediction_routes(live: Live) -> APIRouter:
-    router, batcher = APIRouter(tags=["predictions"]), Batcher(partial(_answers, live), lanes=1)
+def prediction_routes(live: Live) -> tuple[APIRouter, dict[str, Shortcut]]:
+    router = APIRouter(tags=["predictions"])
+    # A pair that is an edge already needs the network, and takes far longer than the others.
+    batcher = Batcher(partial(_bodies, live), lanes=1, steady=lambda key: key[0] is not _scores)
+
+    def for_node(table_for: Answering, options: Asked, id: str) -> Awaitable[bytes]:
+        return batcher.ask((table_for, options), [id])
+
+    def for_pair(options: Asked, source: str, target: str) -> Awaitable[bytes]:
+        return batcher.ask((_scores, options), [{"source": source, "target": target}])
+
+    shortcuts = {"/embed": Shortcut(("node_id",), VectorOptions, partial(for_node, _vectors))}
 
     async def batched(table_for: Answering, questions: list[Any], asked: Asked) -> Response:
         key = table_for, asked.model_copy(update=dict.fromkeys(asked.model_fields_set & _QUESTIONS))
-        return answer({"items": await batcher.ask(key, questions)})
+        return Response(await batcher.ask(key, questions), media_type="application/json")
 
     @router.get("/embed", response_model=Items[Vector])
     async def embed(asked: Annotated[ForVectors, Query()]) -> Response:
@@ -50,6 +65,7 @@ def prediction_routes(live: Live) -> APIRouter:
         return await batched(_vectors, asked.node_id, asked)
 
     if live.model.kind == "classifier":
+        shortcuts["/predict"] = Shortcut(("node_id",), LabelOptions, partial(for_node, _labels))
 
         @router.get("/predict", response_model=Items[Label])
         async def predict(asked: Annotated[ForLabels, Query()]) -> Response:
@@ -68,6 +84,7 @@ def prediction_routes(live: Live) -> APIRouter:
             return answer({"items": labels.to_pylist()})
 
     if live.model.kind == "link-predictor":
+        shortcuts["/predict"] = Shortcut(("source", "target"), LinkOptions, for_pair)
 
         @router.get("/predict", response_model=Items[Link])
         async def score_pair(asked: Annotated[ForPair, Query()]) -> Response:
@@ -85,12 +102,17 @@ def prediction_routes(live: Live) -> APIRouter:
             tables = model.proposal_tables(_own_scene(model), ids, asked.k, asked.relation, asked.unknown)
             return answer({"items": pa.concat_tables(tables).to_pylist()})
 
-    return router
+    return router, shortcuts
 
 
-def _answers(live: Live, key: tuple[Answering, Asked], requests: list[list[Any]]) -> list[list[Any] | Exception]:
+def _bodies(live: Live, key: tuple[Answering, Asked], requests: list[list[Any]]) -> list[bytes | Exception]:
+    found = _answers(live.model, key, requests)
+    return [rows if isinstance(rows, Exception) else to_json({"items": rows}, inf_nan_mode="null") for rows in found]
+
+
+def _answers(model: Any, key: tuple[Answering, Asked], requests: list[list[Any]]) -> list[list[Any] | Exception]:
     """The rows for each request, found in one go unless some question has no row or may have several."""
-    (table_for, asked), model = key, live.model
+    table_for, asked = key
 
     def alone(questions: list[Any]) -> list[Any] | Exception:
         try:
@@ -106,16 +128,16 @@ def _answers(live: Live, key: tuple[Answering, Asked], requests: list[list[Any]]
     return [*map(alone, requests)]
 
 
-def _vectors(model: Any, ids: list[Any], asked: ForVectors) -> pa.Table:
+def _vectors(model: Any, ids: list[Any], asked: VectorOptions) -> pa.Table:
     ids = node_ids(model, ids, asked.graph)
     return pa.concat_tables(model.vector_tables(_own_scene(model), ids, asked.node_type, None, asked.unknown))
 
 
-def _labels(model: Any, ids: list[Any], asked: ForLabels) -> pa.Table:
+def _labels(model: Any, ids: list[Any], asked: LabelOptions) -> pa.Table:
     return model.label_table(_own_scene(model), node_ids(model, ids, asked.graph), asked.threshold, asked.unknown)
 
 
-def _scores(model: Any, pairs: list[dict[str, Any]], asked: ForPair | ForPairs) -> pa.Table:
+def _scores(model: Any, pairs: list[dict[str, Any]], asked: LinkOptions) -> pa.Table:
     within = {} if asked.graph is None else {_graph_column(model): asked.graph}
     pairs = [within | pair for pair in pairs]
     return model.score_table(_own_scene(model), pairs, asked.relation, asked.unknown, Layout())

@@ -1,0 +1,27 @@
+import asyncio
+import math
+import threading
+
+import pytest
+
+from hopsage.server import batching
+from hopsage.server.batching import Batcher
+
+
+def on_the_loop(limits, steady, monkeypatch):
+    """For each question in turn, whether the event loop's own thread answered it."""
+    batcher = Batcher(lambda _, asked: [threading.get_ident()] * len(asked), 1, lambda _: steady)
+
+    async def ask(limit):
+        monkeypatch.setattr(batching, "_BRIEF_SECONDS", limit)
+        return await batcher.ask("key", None) == threading.get_ident()
+
+    async def in_turn():
+        return [await ask(limit) for limit in limits]
+
+    return asyncio.run(in_turn())
+
+
+@pytest.mark.parametrize(("steady", "wanted"), [(True, [False, True, True, False, True]), (False, [False] * 5)])
+def test_steady_work_stays_on_the_loop_for_as_long_as_it_is_brief(monkeypatch, steady, wanted):
+    assert on_the_loop([math.inf, math.inf, 0, math.inf, math.inf], steady, monkeypatch) == wanted
