@@ -9,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import hopsage
 from hopsage.console import compiling
 
 # Asks each model for lists, and prints how many signatures each kernel has been called with.
@@ -67,6 +68,25 @@ def test_a_filter_may_still_bring_pandas(traced, loaded):
     wanted = loaded.similar_items(["007"], where={"colour": "red"}, exclude=["003"])
     assert list(pd.read_csv(io.StringIO(out), dtype=str)["item_id"]) == list(wanted["item_id"])
     assert "pandas" in imported
+
+
+def test_an_export_imports_little(traced, loaded):
+    out, _, imported = traced("embed MODEL")
+    assert list(pd.read_csv(io.StringIO(out), dtype=str)["item_id"]) == list(loaded.embeddings()["item_id"])
+    assert not imported & {"torch", "pandas", "scipy"}
+
+
+def test_an_update_brings_pandas_when_its_table_needs_it(traced, tmp_path):
+    rows = [{"user_id": n % 5, "item_id": n % 7, "time": f"{n + 1} March 2024"} for n in range(25)]
+    items = [{"item_id": n, "title": f"Plain thing number {n}"} for n in range(7)]
+    model = hopsage.Recommender(hidden=8, max_steps=1, verbose=False).fit(rows, items)
+    model.save(tmp_path / "model")
+    (more := tmp_path / "more.csv").write_text("user_id,item_id,time\n1,8,2 April 2024\n2,8,\n")
+    (new := tmp_path / "new.csv").write_text("item_id,title\n8,Plain thing at last\n9,\n")
+    assert "pandas" in traced(f"update {tmp_path / 'model'} --interactions {more} --items {new}")[2]
+    updated = hopsage.load(tmp_path / "model")
+    assert updated.recommend().equals(model.update(more, new).recommend())
+    assert updated.graph.edges.time.tolist() == model.graph.edges.time.tolist()
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,9 @@ from hopsage.cli import demo, evaluate, info, lists, nodes, prepare, serve, trai
 from hopsage.console import compiling, print_lines, say
 from hopsage.errors import HopsageError
 
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""At Python's own pace, a quarter of the time to import PyTorch goes on searching its objects for garbage."""
+
 
 class _Commands(TyperGroup):
     def list_commands(self, ctx: Any) -> list[str]:
@@ -72,6 +75,7 @@ def options(
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         app(prog_name="hopsage")
     except HopsageError as error:

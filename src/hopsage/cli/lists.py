@@ -8,7 +8,6 @@ import typer
 from hopsage.cli.opening import open_model
 from hopsage.cli.options import K, Model, Output, Unknown, file_option, ids_option
 from hopsage.cli.output import emit
-from hopsage.cli.startup import without_package
 from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.tables.layout import Layout
@@ -30,11 +29,7 @@ Method = Annotated[
 ]
 MaxPer = Annotated[str | None, typer.Option(help="At most N items of a list share a value: brand=2.", metavar="COL=N")]
 
-_without_scipy = without_package("scipy")
-"""Numba would import it for its BLAS, which no kernel calls."""
 
-
-@_without_scipy
 def recommend(
     model: Model,
     user: Annotated[list[str] | None, ids_option("A user to list for, in place of all.")] = None,
@@ -55,10 +50,9 @@ def recommend(
     catalogue = opened.catalogue
     options = _options(catalogue, among, where, exclude, max_per, method, unknown)
     options["include_seen"] = include_seen
-    emit(_noting_none(catalogue.recommend(_column(user), k, options), where), output, opened.trained)
+    emit(_noting_none(catalogue.recommend(user, k, options), where), output, opened.trained)
 
 
-@_without_scipy
 def similar(
     model: Model,
     item: Annotated[list[str] | None, ids_option("An item to list for, in place of all.")] = None,
@@ -75,10 +69,9 @@ def similar(
     opened = open_model(model, output, "recommender")
     catalogue = opened.catalogue
     options = _options(catalogue, among, where, exclude, max_per, method, unknown)
-    emit(_noting_none(catalogue.similar_items(_column(item), k, options), where), output, opened.trained)
+    emit(_noting_none(catalogue.similar_items(item, k, options), where), output, opened.trained)
 
 
-@_without_scipy
 def explain(
     model: Model,
     user: Annotated[str, typer.Option(help="The user.", metavar="ID")],
@@ -98,14 +91,6 @@ def _noting_none(lists: "Iterable[pa.Table]", where: Where) -> "Iterator[pa.Tabl
         yield table
     if where and not rows:
         say(f"No item that may be listed meets --where {', '.join(where)}. Check that against the table of items.")
-
-
-def _column(ids: list[str] | None) -> "pa.ChunkedArray | None":
-    """Arrow looks for pandas once, at its first conversion, to recognise a Series. These commands have none."""
-    from hopsage.tables.formats.frames import to_column
-
-    with without_package("pandas"):
-        return None if ids is None else to_column(ids)
 
 
 def _options(

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import hopsage
-from hopsage.cli.startup import without_collection
+from hopsage.cli.startup import import_sparingly, without_collection
 from hopsage.errors import HopsageError
 from hopsage.presets import Kind
 
@@ -18,6 +18,7 @@ def open_model(path: Path, output: Path | None, *kinds: Kind) -> Any:
 
         if output:
             check_output(output)
+        import_sparingly()
         model = hopsage.load(path)
     if kinds and model.kind not in kinds:
         raise HopsageError(

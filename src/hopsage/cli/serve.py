@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from hopsage.cli.options import Model
+from hopsage.cli.startup import import_sparingly, without_collection
 from hopsage.console import say
 from hopsage.errors import missing_extra
 
@@ -27,7 +28,9 @@ def serve(
     if sys.stderr.isatty():  # a program that starts the server waits for its address instead
         say(f"Loading {model}")
     try:
-        from hopsage.server.running import listening
+        with without_collection():
+            import_sparingly()
+            from hopsage.server.running import listening
     except ImportError as error:
         raise missing_extra("Serving", "serve", error) from None
 

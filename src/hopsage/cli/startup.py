@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 
 
 @contextmanager
@@ -18,9 +19,22 @@ def without_collection() -> Iterator[None]:
         gc.enable()
 
 
+def import_sparingly() -> None:
+    """Arrow and Numba each import a large library once, only to see whether it is there. Either can still come later.
+
+    Arrow then takes a pandas Series for any other sequence, so this is for processes that are given none.
+    """
+    import pyarrow as pa
+
+    with _without_package("pandas"):
+        pa.array([None], from_pandas=True)
+    with _without_package("scipy"):  # for its BLAS, which no kernel calls
+        import_module("numba.np.arraymath")
+
+
 @contextmanager
-def without_package(name: str) -> Iterator[None]:
-    """For a library that imports another only to see whether it is installed. One that is already imported stays."""
+def _without_package(name: str) -> Iterator[None]:
+    """One that is already imported stays."""
     sys.meta_path.insert(0, finder := _Missing(name))
     try:
         yield
