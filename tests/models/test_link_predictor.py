@@ -6,6 +6,7 @@ import pytest
 
 from hopsage import Graph, HopsageError, LinkPredictor, NodeEmbedder
 from hopsage.ranking.metrics import auc
+from hopsage.sampling.pairs import fold_of
 
 
 @pytest.fixture(scope="module")
@@ -106,3 +107,18 @@ def test_a_pair_with_an_unknown_node_is_named_or_skipped(model):
         model.predict(pairs)
     assert model.predict(pairs, unknown="skip").equals(model.predict(pairs[1:]))
     assert model.predict([]).shape == (0, 3)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+@pytest.mark.parametrize(
+    "settings", [{}, {"fanouts": (2,), "aggregator": "max-pool"}, {"fanouts": ()}, {"sampler": "walk", "walks": 9}]
+)
+def test_an_existing_link_scores_as_on_the_whole_graph_without_its_fold(train, directed, settings):
+    random = np.random.default_rng(0)
+    source = np.tile(np.arange(1500), 4)
+    target, x = (source + random.choice([-4, -2, 1, 3, 5], 6000)) % 1500, random.standard_normal((1500, 4))
+    model = train(LinkPredictor, Graph.from_arrays(source, target, x, directed=directed), **settings)
+    for pair in np.c_[source, target][:1500:300, None]:
+        kept = fold_of(source, target) != fold_of(*pair.T)
+        without = Graph.from_arrays(source[kept], target[kept], x, directed=directed)
+        assert model.predict(pair).equals(model.predict(pair, graph=without))

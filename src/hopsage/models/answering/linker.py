@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from hopsage.adjacency.edges import Edges
 from hopsage.arrays import Array, Floats, Ints, distinct
 from hopsage.errors import HopsageError
 from hopsage.models.answering.results import batches
@@ -51,16 +52,16 @@ class Linker:
     def scores(self, source: Ints, target: Ints) -> Array:
         """Dropping a fixed share of the edges, not the ones asked about, keeps a score the same in any batch."""
         graph, scores = self.scene.graph, np.empty(len(source))
-        linked = (
-            shared_by(graph.adjacency, source, target)[:, 0] + shared_by(graph.adjacency, target, source)[:, 0]
-        ) > 0
+        linked = shared_by(graph.adjacency, source, target)[:, 0] > 0
+        if graph.adjacency.directed:
+            linked |= shared_by(graph.adjacency, target, source)[:, 0] > 0
         folds = np.where(linked & (source != target), fold_of(source, target), -1)
-        for fold in np.unique(folds):
+        for fold in distinct(folds):
             chosen, scene = folds == fold, self.scene
-            if fold >= 0:
-                edges = graph.living_edges
-                scene = replace(scene, graph=graph.with_edges(edges.take(fold_of(edges.source, edges.target) != fold)))
             rows, ends = Bags.each(np.concatenate([source[chosen], target[chosen]])).reindexed()
+            if fold >= 0:
+                edges = self._edges_behind(rows)
+                scene = replace(scene, graph=graph.with_edges(edges.take(fold_of(edges.source, edges.target) != fold)))
             scores[chosen] = self._scored(scene, scene.outputs(rows, vectors=True), rows, *ends.places.reshape(2, -1))
         return scores
 
@@ -94,6 +95,17 @@ class Linker:
                 )
                 order = np.lexsort((target, -scores, owners))
                 yield some, Bags(found.offsets, target[order], scores[order]).where(found.ranks < k)
+
+    def _edges_behind(self, rows: Ints) -> Edges:
+        """At least those that the scores of pairs of `rows` depend on: the lists of all within the network's reach."""
+        graph, settings = self.scene.graph, self.scene.trained.settings
+        if settings.sampler not in ("uniform", "weighted"):  # the others go farther than a neighbour at each hop
+            return graph.living_edges
+        for _ in range(max(len(settings.fanouts), 1)):
+            rows = distinct(rows, graph.adjacency.read(rows)[1])
+            if 2 * graph.adjacency.degrees(rows).sum() > len(graph.edges):
+                return graph.living_edges
+        return graph.edges.take(distinct(graph.adjacency.read(rows)[2]))
 
     def _scored(self, scene: Scene, vectors: Floats, rows: Ints, source: Ints, target: Ints) -> Array:
         """The ends are places among `rows`, which `vectors` are for."""
