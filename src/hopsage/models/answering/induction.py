@@ -29,7 +29,16 @@ def outputs_on(trained: Trained, graph: Graph, rows: Ints, *, vectors: bool, for
     """
     with own_defaults(), tuned(trained.settings.threads):
         members = range(1 if vectors else len(trained.networks))
-        return mean_of(_outputs(trained, *member_of(trained, at, vectors), graph, rows, foreign) for at in members)
+        return mean_of(_outputs(trained, at, graph, rows, vectors=[vectors], foreign=foreign)[0] for at in members)
+
+
+def scores_and_vectors(trained: Trained, rows: Ints) -> tuple[Floats, Floats]:
+    """Both of a classifier's outputs on its own graph, for little more than the cost of one."""
+    with own_defaults(), tuned(trained.settings.threads):
+        graph = trained.graph
+        scores, vectors = _outputs(trained, 0, graph, rows, vectors=[False, True])
+        others = (_outputs(trained, at, graph, rows, vectors=[False])[0] for at in range(1, len(trained.networks)))
+        return mean_of([scores, *others]), vectors
 
 
 def network_of(shape: Shape, settings: Settings, weights: State) -> Network:
@@ -56,7 +65,12 @@ def member_of(trained: Trained, at: int, vectors: bool) -> tuple[Network, Settin
     return network, settings
 
 
-def _outputs(trained: Trained, network: Network, settings: Settings, graph: Graph, rows: Ints, foreign: bool) -> Floats:
+def _outputs(
+    trained: Trained, at: int, graph: Graph, rows: Ints, *, vectors: list[bool], foreign: bool = False
+) -> list[Floats]:
+    """Of one member, once for each of `vectors`. Most of the work is in sampling and features, which those share."""
+    network, settings = member_of(trained, at, vectors[0])
+    forms = [member_of(trained, at, wanted)[0] for wanted in vectors]
     has_ids = network.encoder is not None and len(network.encoder.ids) > 0
     schema, known = trained.schema, trained.graph if foreign and has_ids else None
     everyone = len(graph.subjects if graph.stride > 1 else graph.adjacency)
@@ -64,11 +78,12 @@ def _outputs(trained: Trained, network: Network, settings: Settings, graph: Grap
         np.count_nonzero(graph.adjacency.degrees(rows)) > _FEW * everyone if settings.fanouts else len(rows) == everyone
     )
     if many or not len(rows) or View.biases_walks(settings):
-        return view_of(schema, graph, settings, known).outputs(network, rows)
+        view = view_of(schema, graph, settings, known)
+        return [view.outputs(form, rows) for form in forms]
     context = context_of(schema, graph, settings)
     key = final_key(settings)
     sampled = neighborhoods_of(graph.edges, graph.adjacency, context, settings, graph.stride, key, once=True)
     blocks = for_inference(sampled, settings).blocks(rows)
     sources = sources_of(blocks, rows)
-    inputs = inputs_of(schema, graph, sources, network.dtype, known)
-    return outputs_of(network, placed(inputs, graph.adjacency, sources, context), blocks)
+    inputs = placed(inputs_of(schema, graph, sources, network.dtype, known), graph.adjacency, sources, context)
+    return [outputs_of(form, inputs, blocks) for form in forms]

@@ -94,8 +94,7 @@ def _after(trained: Trained, change: Change) -> tuple[Trained, list[str]]:
     if trained.ranker:
         trained = knowledge.after_change(trained, change, living["item"])
     else:
-        outputs = _computed(trained, living, vectors=False)
-        vectors = _computed(trained, living, vectors=True) if trained.vectors else {}
+        outputs, vectors = _recomputed(trained, living)
         for fresh, stored in (outputs, trained.outputs), (vectors, trained.vectors):
             for name in fresh:
                 fresh[name] = written(stored[name], len(graph.nodes[name]), living[name], fresh[name])
@@ -112,8 +111,26 @@ def _computed(trained: Trained, places: dict[str, Ints], *, vectors: bool) -> di
     """By type, the outputs at some places. With `vectors`, a classifier gives those in place of its scores."""
     from hopsage.models.answering.induction import outputs_on  # brings PyTorch
 
-    rows = [trained.graph.nodes[name].start + own for name, own in places.items()]
-    if not any(map(len, rows)):
+    if not len(rows := _rows(trained.graph, places)):
         return {name: (trained.vectors if vectors else trained.outputs)[name][:0] for name in places}
-    outputs = outputs_on(trained, trained.graph, np.concatenate(rows), vectors=vectors)
-    return dict(zip(places, np.split(outputs, np.cumsum([len(own) for own in rows[:-1]], dtype=np.int64)), strict=True))
+    return _by_type(outputs_on(trained, trained.graph, rows, vectors=vectors), places)
+
+
+def _recomputed(trained: Trained, places: dict[str, Ints]) -> tuple[dict[str, Floats], dict[str, Floats]]:
+    """The outputs at some places, and a classifier's vectors there."""
+    from hopsage.models.answering.induction import scores_and_vectors
+
+    if not trained.vectors:
+        return _computed(trained, places, vectors=False), {}
+    if not len(rows := _rows(trained.graph, places)):
+        return _computed(trained, places, vectors=False), _computed(trained, places, vectors=True)
+    scores, vectors = scores_and_vectors(trained, rows)
+    return _by_type(scores, places), _by_type(vectors, places)
+
+
+def _rows(graph: Graph, places: dict[str, Ints]) -> Ints:
+    return np.concatenate([graph.nodes[name].start + own for name, own in places.items()])
+
+
+def _by_type(outputs: Floats, places: dict[str, Ints]) -> dict[str, Floats]:
+    return dict(zip(places, np.split(outputs, np.cumsum([*map(len, places.values())])[:-1]), strict=True))
