@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from hopsage.arrays import Array, Floats, Ints
+from hopsage.kernels.threads import spread
 from hopsage.ranking.logistic import fit_logistic, logistic
 from hopsage.ranking.metrics import auc, average_precision
 from hopsage.sampling.block import Bags
 
 _RARE = 0.1
+_TILE = 1 << 13
 _COMMON_PER_RARE, _FEWEST_COMMON = 15, 2000
 
 
@@ -102,7 +104,13 @@ def probabilities(scores: Floats, several: bool) -> Floats:
     """Softmax over the classes, or the logistic function of each when a node may have several."""
     if several:
         return np.asarray(0.5 + 0.5 * np.tanh(scores / 2), np.float32)
-    powers: Floats = scores - scores.max(1, keepdims=True)
-    np.exp(powers, out=powers)
-    powers /= powers.sum(1, keepdims=True)
-    return powers
+    chances = np.empty_like(scores)
+
+    def softmax(lo: int, hi: int) -> None:
+        own, powers = scores[lo:hi], chances[lo:hi]
+        highest = own[np.arange(hi - lo), own.argmax(1)]  # on short rows, `max` takes twice as long
+        np.exp(np.subtract(own, highest[:, None], out=powers), out=powers)
+        powers /= powers.sum(1, keepdims=True)
+
+    spread(softmax, len(scores), tile=_TILE)
+    return chances

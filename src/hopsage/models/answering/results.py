@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 _BATCH_ROWS = 1 << 18
 _BATCH_LISTS = 1 << 13
 _ROW_BYTES = 64
+_WORTH_THREADS = 1 << 16
 
 
 def batches(count: int, k: int, held: int = 0) -> Iterator[slice]:
@@ -27,6 +28,7 @@ def batches(count: int, k: int, held: int = 0) -> Iterator[slice]:
 
 
 def to_frame(tables: Iterable[pa.Table]) -> "pd.DataFrame":
-    frame: pd.DataFrame = (table := pa.concat_tables(tables)).to_pandas()
+    table = pa.concat_tables(tables)
+    frame: pd.DataFrame = table.to_pandas(use_threads=len(table) > _WORTH_THREADS)
     frame.attrs = {key.decode(): value.decode() for key, value in (table.schema.metadata or {}).items()}
     return frame
