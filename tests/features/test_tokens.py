@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -75,3 +76,20 @@ def test_a_list_written_as_text_gives_the_same_tags(cell, write):
 @pytest.mark.parametrize("cell", ["1|20", "[1, 20]", "[ 1 20]", "['1'\n '20']", [1.0, 20.0], ["1", None, "20"]])
 def test_tags_agree_across_spellings(cell):
     assert tags(cell) == tags([1, 20])
+
+
+@pytest.mark.parametrize("other", ["Cafe\u0301 noir", "caf\u00e9\u00a0noir", "\uff23af\u00e9 noir"])
+@pytest.mark.parametrize("cell", [lambda label: label, lambda label: [label]], ids=["category", "tags"])
+def test_labels_agree_across_unicode_forms(other, cell):
+    fitted = list(map(cell, ["caf\u00e9 noir", other, *["tea", "milk"] * 4]))
+    assert weights(fitted, fitted) == [[1]] * 10
+
+
+def test_a_model_that_holds_a_label_as_it_was_written_still_finds_it():
+    saved = vocabulary.Vocabulary(
+        pd.util.hash_array(np.array(["cafe\u0301", "caf\u00e9", "m\u00b2"], object)), np.ones(3)
+    )
+    (bag,) = saved.bags(
+        vocabulary.TokenColumn(pa.chunked_array([["m\u00b2", "Cafe\u0301", "caf\u00e9"]]), tokens.category)
+    )
+    assert bag.tokens.tolist() == [2, 0, 1]

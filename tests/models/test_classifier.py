@@ -194,3 +194,8 @@ def test_unusable_labels_are_explained(classify, labels, split, words):
 def test_ids_may_be_a_tensor(train):
     model = train(NodeClassifier, Graph.from_arrays([0, 1], [1, 2]))
     assert model.predict(torch.tensor([2, 0]))["node_id"].tolist() == [2, 0]
+
+
+def test_a_label_is_one_class_however_its_accent_is_stored(classify):
+    model = classify(label=["caf\u00e9", "tea", "cafe\u0301"] * 100)
+    assert list(model.predict_proba()) == ["node_id", "caf\u00e9", "tea"]

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +28,8 @@ class Occurrences:
 
     rows: Ints
     hashes: Array
+    as_written: Array | None = None
+    """The hashes without Unicode normalisation, which older models hold. None if they are the same."""
 
 
 def category(column: pa.Array) -> Occurrences:
@@ -48,7 +51,8 @@ def text(column: pa.Array) -> Occurrences:
         cells = pc.replace_substring_regex(cells, rf"({SPACELESS}\pM*)", r" \1 ")
     lists = pc.ascii_split_whitespace(pc.replace_substring_regex(cells, r"[^\pL\pN\pM ]+", " "))
     pieces = lists.flatten()
-    words = _hashed(pc.list_parent_indices(lists).to_numpy(), pc.if_else(pc.equal(pieces, ""), None, pieces))
+    pieces = pc.if_else(pc.equal(pieces, ""), None, pieces)
+    words = _hashed(pc.list_parent_indices(lists).to_numpy(), pieces, normalised=False)
 
     adjacent = words.rows[:-1] == words.rows[1:]
     pairs = words.hashes[:-1] * np.uint64(0x9E3779B97F4A7C15) + words.hashes[1:]
@@ -91,11 +95,17 @@ def _unescaped(tag: str) -> str:
     return tag.encode(errors="replace").decode().casefold()
 
 
-def _hashed(rows: Ints, tokens: pa.Array, fold: Callable[[str], str] = str.casefold) -> Occurrences:
+def _hashed(
+    rows: Ints, tokens: pa.Array, fold: Callable[[str], str] = str.casefold, normalised: bool = True
+) -> Occurrences:
     """Drops null tokens. Python sees each distinct token once."""
     from pandas.util import hash_array
 
     encoded = tokens.drop_null().dictionary_encode()
-    distinct = np.array([fold(token) for token in encoded.dictionary.to_pylist()], object)
-    hashes = hash_array(distinct, categorize=False)[encoded.indices.to_numpy()]
-    return Occurrences(rows[tokens.is_valid().to_numpy(zero_copy_only=False)], hashes)
+    written = [fold(token) for token in encoded.dictionary.to_pylist()]
+    normal = [normalize("NFKC", token) for token in written] if normalised else written
+    hashes = (
+        hash_array(np.array(distinct, object), categorize=False)[encoded.indices.to_numpy()]
+        for distinct in ([normal] if normal == written else [normal, written])
+    )
+    return Occurrences(rows[tokens.is_valid().to_numpy(zero_copy_only=False)], *hashes)

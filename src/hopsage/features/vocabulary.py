@@ -62,7 +62,9 @@ class Vocabulary:
         for start in range(0, len(column.cells), BATCH_ROWS):
             cells = column.cells.slice(start, BATCH_ROWS).combine_chunks()
             found = column.tokenise(cells)
-            tokens = pc.index_in(found.hashes, pa.array(self.hashes)).fill_null(-1).to_numpy()
+            spellings = (hashes for hashes in (found.as_written, found.hashes) if hashes is not None)
+            places = pc.coalesce(*(pc.index_in(hashes, pa.array(self.hashes)) for hashes in spellings))
+            tokens = places.fill_null(-1).to_numpy()
             known = tokens >= 0
             rows, tokens, counts = _count(found.rows[known], tokens[known], self.size)
             weights = (1 + np.log(counts)) * self.idf[tokens]

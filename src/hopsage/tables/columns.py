@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
+from unicodedata import normalize
 
 from hopsage.errors import HopsageError, NoColumn
 from hopsage.tables.layout import Layout, flag
@@ -25,7 +26,7 @@ _ID_ROLES = ("user", "item", "source", "target", "node")
 
 def name_key(name: str) -> str:
     """What is left of a name without its case, spaces, underscores and the like."""
-    return re.sub(r"[\s_.#\ufeff-]", "", name).casefold()
+    return re.sub(r"[\s_.#\ufeff-]", "", normalize("NFKC", name)).casefold()
 
 
 def match_column(names: Sequence[str], wanted: str) -> str | None:

@@ -1,5 +1,7 @@
 """Cells of labels, however they are written, as class numbers."""
 
+from unicodedata import normalize
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -94,7 +96,14 @@ def _typed(values: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
         return values.cast(pa.int64()) if pa.types.is_null(values.type) else values
     trimmed, plain = pc.utf8_trim_whitespace(values), filled(values)
     whole = as_whole(plain) if plain.null_count < len(plain) else None
-    return pc.if_else(pc.equal(trimmed, ""), None, trimmed) if whole is None else whole
+    return _spelled_alike(pc.if_else(pc.equal(trimmed, ""), None, trimmed)) if whole is None else whole
+
+
+def _spelled_alike(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """An accent may be part of its letter or a character of its own. Each label takes its first spelling."""
+    spellings, first = text.unique().drop_null(), dict[str, str]()
+    chosen = [first.setdefault(normalize("NFC", label), label) for label in spellings.to_pylist()]
+    return pa.chunked_array([chosen], text.type).take(pc.index_in(text, spellings))
 
 
 def _refuse_nested(values: pa.ChunkedArray, name: str) -> None:
