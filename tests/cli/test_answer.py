@@ -138,3 +138,14 @@ def test_a_terminal_gets_a_table_in_which_titles_stay_text(terminal, saved):
     assert re.search(r"000 +001 +\[bold red\]Loud\[/bold red\] kettle :smile: +-?\d+\.\d{3} ", shown)
     assert "An unopened [/tag] here" in shown
     assert "first 200 rows" in shown
+
+
+@pytest.mark.parametrize("command", [("similar", "--item", "000"), ("recommend", "--user", "u0", "--include-seen")])
+@pytest.mark.parametrize(
+    ("text", "option", "value"), [("007\n008\n", "--columns", "item_id"), ("code\n007\n008\n", "--item-col", "code")]
+)
+def test_among_takes_the_options_that_its_refusal_suggests(run, saved, tmp_path, command, text, option, value):
+    (tmp_path / "stock.txt").write_text(text)
+    asked = command[0], saved, *command[1:], "--among", tmp_path / "stock.txt"
+    run(*asked).assert_refused(option)
+    assert set(run(*asked, option, value).table["item_id"]) == {"007", "008"}

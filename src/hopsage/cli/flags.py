@@ -51,6 +51,12 @@ def with_table_flags(*columns: str) -> Callable[[Command], Command]:
     return _adding(_table_flags(columns))
 
 
+def with_id_list_flags(command: Command) -> Command:
+    """Fill a command's `**layout` with the options that matter to a file of item ids."""
+    wanted = "item_col", "sep", "columns", "encoding"
+    return _adding([flag for flag in _table_flags(INTERACTION_COLUMNS) if flag.name in wanted])(command)
+
+
 def _adding(flags: list[Parameter]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         own = [one for one in signature(command).parameters.values() if one.kind is not one.VAR_KEYWORD]

@@ -1,10 +1,11 @@
 """`hopsage recommend`, `hopsage similar` and `hopsage explain`."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from hopsage.cli.flags import with_id_list_flags
 from hopsage.cli.opening import open_model
 from hopsage.cli.options import K, Model, Output, Unknown, file_option, ids_option
 from hopsage.cli.output import emit
@@ -15,7 +16,6 @@ from hopsage.tables.layout import Layout
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from hopsage.models.answering.catalogue import Catalogue
     from hopsage.models.answering.requests import ListOptions
 
 Among = Annotated[str | None, file_option("Only the items in this table.")]
@@ -30,6 +30,7 @@ Method = Annotated[
 MaxPer = Annotated[str | None, typer.Option(help="At most N items of a list share a value: brand=2.", metavar="COL=N")]
 
 
+@with_id_list_flags
 def recommend(
     model: Model,
     user: Annotated[list[str] | None, ids_option("A user to list for, in place of all.")] = None,
@@ -44,15 +45,17 @@ def recommend(
     ] = None,
     unknown: Unknown = "error",
     output: Output = None,
+    **layout: Any,
 ) -> None:
     """List items for users. An unknown user gets popular items."""
     opened = open_model(model, output, "recommender")
     catalogue = opened.catalogue
-    options = _options(catalogue, among, where, exclude, max_per, method, unknown)
+    options = _options(_ids_in(among, opened, layout), where, exclude, max_per, method, unknown)
     options["include_seen"] = include_seen
     emit(_noting_none(catalogue.recommend(user, k, options), where), output, opened.trained)
 
 
+@with_id_list_flags
 def similar(
     model: Model,
     item: Annotated[list[str] | None, ids_option("An item to list for, in place of all.")] = None,
@@ -64,11 +67,12 @@ def similar(
     method: Method = None,
     unknown: Unknown = "error",
     output: Output = None,
+    **layout: Any,
 ) -> None:
     """List the items that are related to an item."""
     opened = open_model(model, output, "recommender")
     catalogue = opened.catalogue
-    options = _options(catalogue, among, where, exclude, max_per, method, unknown)
+    options = _options(_ids_in(among, opened, layout), where, exclude, max_per, method, unknown)
     emit(_noting_none(catalogue.similar_items(item, k, options), where), output, opened.trained)
 
 
@@ -93,9 +97,17 @@ def _noting_none(lists: "Iterable[pa.Table]", where: Where) -> "Iterator[pa.Tabl
         say(f"No item that may be listed meets --where {', '.join(where)}. Check that against the table of items.")
 
 
+def _ids_in(among: Among, model: Any, layout: dict[str, Any]) -> "pa.ChunkedArray | None":
+    """The column may have the name that it had in either table of training."""
+    from hopsage.tables.nodes import read_ids
+
+    how = Layout.of(**layout).expecting(item=model.graph.subjects.id_column)
+    how = how.expecting(item=model.graph.relations[0].roles.get("item"))
+    return None if among is None else read_ids(among, how, "item")
+
+
 def _options(
-    catalogue: "Catalogue",
-    among: Among,
+    among: "pa.ChunkedArray | None",
     where: Where,
     exclude: Exclude,
     max_per: MaxPer,
@@ -103,11 +115,9 @@ def _options(
     unknown: Unknown,
 ) -> "ListOptions":
     from hopsage.ranking.filters import parse_conditions
-    from hopsage.tables.nodes import read_ids
 
     column, _, most = (max_per or "").rpartition("=")
     if max_per is not None and not (column and most.strip().isdecimal()):
         raise HopsageError(f"--max-per takes COLUMN=NUMBER, such as restaurant=2, not {max_per!r}.")
     wanted, cap = parse_conditions(where or []), None if max_per is None else (column, int(most))
-    ids = None if among is None else read_ids(among, Layout(item_col=catalogue.items.id_column), "item")
-    return {"among": ids, "where": wanted, "exclude": exclude, "max_per": cap, "method": method, "unknown": unknown}
+    return {"among": among, "where": wanted, "exclude": exclude, "max_per": cap, "method": method, "unknown": unknown}
