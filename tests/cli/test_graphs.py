@@ -176,6 +176,7 @@ def test_repeating_label_gives_several_labels(run):
         ("predict link-predictor --pairs edges.csv --node 1", "", ["one of them"]),
         ("predict link-predictor --pairs given.csv", "a,b\n1,2\n", ["given.csv", "--source-col"]),
         ("predict link-predictor --pairs given.csv", "source,target\n1,999\n", ["999"]),
+        ("predict link-predictor --pairs given.csv", "source,target\n1,\n", ["blank id"]),
         ("embed embedder --users", "", ["--users"]),
     ],
     ids=str,

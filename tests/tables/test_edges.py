@@ -74,6 +74,7 @@ def test_the_item_option_may_be_meant_for_the_items_table():
         ([{"user": 1, "item": 2, "weight": -1}], {}, "weight of zero or less: 1"),
         ([{"user": 1e18, "item": 2}], {}, "rounded"),
         ([{"user": "1.23457E+18", "item": 2}], {}, "rounded"),
+        ([{"user": "99999", "item": 2}, {"user": "1e+05", "item": 2}], {}, r"row 2: '1e\+05' has an exponent"),
         ([{"user": [1], "item": 2}], {}, "whole numbers or text"),
         ([{"user": None, "item": 2}, {"user": 1, "item": 2, "time": "soon"}], {}, "row 2: 'soon'"),
     ],
@@ -81,3 +82,9 @@ def test_the_item_option_may_be_meant_for_the_items_table():
 def test_an_unusable_table_is_refused_with_the_cause(source, options, message):
     with pytest.raises(HopsageError, match=message):
         read_interactions(source, Layout(**options))
+
+
+def test_a_named_column_is_found_however_its_accent_is_stored():
+    assert (
+        read_interactions(table("Ka\u0308ufer", "item"), Layout(user_col="k\u00e4ufer")).roles["user"] == "Ka\u0308ufer"
+    )

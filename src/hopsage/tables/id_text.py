@@ -12,6 +12,7 @@ from hopsage.tables.cells import GLANCE, contains, decoded, is_bare, is_number, 
 
 TEXT = pa.large_string()
 _WHOLE = r"^(0|-?[1-9][0-9]{0,18})(?:\.0+)?$"
+_EXPONENT = "has an exponent, so ids may have been rounded. Save them with all their digits, as integers or text."
 _ROUNDED = "has been rounded, so ids may have merged. Store them as integers or text."
 
 
@@ -46,7 +47,7 @@ def checked_ids(table: pa.Table, name: str) -> pa.ChunkedArray:
     if not is_bare(ids):
         blank = pc.or_(blank, pc.utf8_is_space(ids))
         if contains(ids, "+"):
-            refuse(ids, pc.match_substring_regex(ids, r"^\d[.,]\d+[Ee]\+\d\d$"), name, _ROUNDED)
+            refuse(ids, pc.match_substring_regex(ids, r"^\d([.,]\d+)?[Ee]\+\d\d$"), name, _EXPONENT)
     return pc.if_else(blank, None, ids) if pc.any(blank).as_py() else ids
 
 

@@ -98,8 +98,11 @@ class Nodes:
         if checked_unknown(unknown) == "error" and len(missing := np.flatnonzero(places < 0)):
             more = f" (and {len(missing) - 1:,} more)" if len(missing) > 1 else ""
             first = ids[int(missing[0])] if isinstance(ids, list) else as_column(ids)[int(missing[0])].as_py()
+            shown = (
+                "with a blank id" if first is None else repr(first.item() if isinstance(first, np.generic) else first)
+            )
             raise UnknownId(
-                f"Unknown {self.name} {first.item() if isinstance(first, np.generic) else first!r}{more}. "
+                f"Unknown {self.name} {shown}{more}. "
                 "Check the id, or pass over such ids with --unknown skip (unknown='skip' in Python)."
             )
         return places
