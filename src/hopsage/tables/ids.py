@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hopsage import spill
 from hopsage.arrays import Array, Ints, State
 from hopsage.errors import HopsageError
 from hopsage.growth import appended, outgrows
@@ -36,11 +37,16 @@ class Ids:
     """The table of the first rows, which the Ids that these grew from had built."""
 
     @classmethod
-    def of(cls, *columns: Any) -> tuple[Self, list[Array]]:
-        """The distinct ids in order of first appearance, and each column as rows: int32, unless that is too narrow."""
+    def of(cls, *columns: Any, numbered: bool = False) -> tuple[Self, list[Array]]:
+        """The distinct ids in order of first appearance, and each column as rows: int32, unless that is too narrow.
+
+        `numbered` says that the columns came from a Numbering, so that no dictionary holds an id twice.
+        """
         coded = [Coded.of(as_column(column)) for column in columns]
         # From here on only distinct ids are hashed, which are usually far fewer.
         distinct = _in_one_type([own.distinct for own in coded])
+        if numbered and len(coded) == 1 and distinct[0].type == coded[0].distinct.type:  # or 7 and 7.0 may have met
+            return cls(distinct[0]), [spill.copy(coded[0].codes)]  # Arrow's are read-only
         joint = Coded.of(pa.chunked_array(distinct))
         by_column = np.split(joint.codes, np.cumsum([len(ids) for ids in distinct[:-1]], dtype=np.int64))
         return cls(joint.distinct), [own.through(rows) for own, rows in zip(coded, by_column, strict=True)]

@@ -53,7 +53,7 @@ class Nodes:
     ) -> tuple[Self, list[Ints]]:
         """The nodes of `table` and then the others that edges mention, and each column of `ends` as graph rows."""
         if table is None:
-            ids, places = Ids.of(*ends)
+            ids, places = Ids.of(*ends, numbered=True)
             nodes = cls(name, ids, start, Sheet.of(no_columns(len(ids))), id_column)
         else:
             ids, (_, *places) = Ids.of(table.ids, *ends)

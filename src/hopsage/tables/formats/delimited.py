@@ -26,7 +26,8 @@ _SHARE = 1 << 20  # bytes that one of Arrow's threads parses at a time
 def read_delimited(blocks: Iterator[bytes], layout: Layout, wanted: Wanted) -> Iterator[pa.Table]:
     csv.field_size_limit(2**31 - 1)  # a vector can be longer than the default
     lines = whole_lines(blocks)
-    top = b"".join(islice(lines, 2))  # in a file of one block, a last line with no break comes on its own
+    if len(top := next(lines)) < _SHARE:
+        top += next(lines, b"")  # in a file of one block, a last line with no break comes on its own
     dialect = dialect_of(top, layout)
     start = sum(len(line.encode()) for line in islice(lines_of(top), dialect.lines_above))
     lines = (_tidied(block, dialect) for block in chain([top[start:] or b"\n"], lines))

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 from hopsage.errors import HopsageError
@@ -36,10 +37,11 @@ class Dialect:
 def dialect_of(top: bytes, layout: Layout) -> Dialect:
     """A file that names a column of ids has a header of its own, and then `columns` is meant for another file."""
     lines = [line.rstrip("\r\n") for line in islice(lines_of(top), 10 * TOP_ROWS)]
+    sniffed = cache(_sniffed)
     for given in dict.fromkeys([layout.sep, None]):
-        at = find_header((_split(line, given or _sniffed(line)) for line in lines), layout)
+        at = find_header((_split(line, given or sniffed(line)) for line in lines), layout)
         if at is not None and (given is None or given in lines[at]):
-            sep = given or _sniffed(lines[at])
+            sep = given or sniffed(lines[at])
             return Dialect(sep, _split(lines[at], sep), at + 1, has_header=True)
 
     at = next((at for at, line in enumerate(lines) if line.strip() and not re.match(COMMENT, line)), None)

@@ -7,6 +7,7 @@ import numpy as np
 
 from hopsage.errors import HopsageError
 from hopsage.kernels.quotes import scan_quotes
+from hopsage.tables.pieces import pieces
 
 LONGEST = 64 << 20
 
@@ -49,4 +50,5 @@ def whole_records(lines: Iterable[bytes], sep: str | None, line: int) -> Iterato
 
 
 def _count(data: bytes, byte: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))  # several times as fast as bytes.count
+    """Several times as fast as bytes.count. By pieces, the comparison's result stays in the cache."""
+    return sum(int(np.count_nonzero(piece == ord(byte))) for piece in pieces(np.frombuffer(data, np.uint8)))
