@@ -199,3 +199,10 @@ def test_ids_may_be_a_tensor(train):
 def test_a_label_is_one_class_however_its_accent_is_stored(classify):
     model = classify(label=["caf\u00e9", "tea", "cafe\u0301"] * 100)
     assert list(model.predict_proba()) == ["node_id", "caf\u00e9", "tea"]
+
+
+@pytest.mark.parametrize("other", ["Spam", "spam.", "\uff53pam", "eggs"])
+def test_labels_that_look_alike_stay_apart_with_a_warning(classify, capsys, other):
+    model = classify(label=["spam", "ham", other] * 100)
+    assert set(model.predict_proba()) == {"node_id", "spam", "ham", other}
+    assert ("spell them alike" in capsys.readouterr().err) == (other != "eggs")

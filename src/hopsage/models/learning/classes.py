@@ -28,6 +28,15 @@ def numbered(table: pa.Table) -> tuple[Array, pa.Array]:
     return _flags(table)
 
 
+def lookalike_warnings(classes: pa.Array) -> list[str]:
+    """Spam and spam are likely to be one class, but A and a may be two, so it is for the user to say."""
+    first = dict[str, str]()
+    for label in classes.to_pylist() if is_text(classes) else ():
+        if (other := first.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)) != label:
+            return [f"Warning: the labels {other!r} and {label!r} count as two. If they are one, spell them alike."]
+    return []
+
+
 def _as_lists(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """A text file holds lists as `a|b` or `["a", "b"]`. Other columns stay as they are."""
     if not is_text(column):

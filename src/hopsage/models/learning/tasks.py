@@ -6,7 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from hopsage.arrays import Floats, Ints, State
+from hopsage.console import say
 from hopsage.models.graphs.graph import Graph
+from hopsage.models.learning.classes import lookalike_warnings
 from hopsage.models.learning.fitting import TOO_SMALL, Callback, Conclusion, Fit, fit
 from hopsage.models.learning.labels import Answers
 from hopsage.models.stored.trained import Trained
@@ -27,6 +29,7 @@ _NEAR_CHANCE = 0.65
 
 
 def learn_labels(graph: Graph, answers: Answers, recipes: list[Settings], callback: Callback) -> Trained:
+    say(*lookalike_warnings(answers.classes))
     labels = answers.labels
     by_vote = labels.quality(vote(graph, answers, labels.valid), labels.valid) if len(labels.valid) else 0
 
