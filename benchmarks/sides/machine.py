@@ -8,6 +8,9 @@ from sides.peer_steps import DTYPES
 from sides.timing import timed
 from torch.nn.functional import embedding_bag
 
+from hopsage.nn.products import times
+from hopsage.nn.runtime import as_array, dtype_for, in_tiles
+
 SIDE, TABLE, PICKS = 2048, 1 << 29, 1 << 21
 
 
@@ -16,11 +19,18 @@ def best(work):
     return min(timed(work) for _ in range(8))
 
 
+def own_product(*matrices):
+    """On some processors hopsage multiplies faster than PyTorch does."""
+    left, right, out = map(as_array, matrices)
+    product = times(right)
+    return best(partial(in_tiles, lambda lo, hi: product(left[lo:hi], out[lo:hi]), SIDE, 256))
+
+
 def rates():
     found = {}
     for name, dtype in DTYPES.items():
         a, b, out = torch.randn(3, SIDE, SIDE).to(dtype)
-        found[name] = 2 * SIDE**3 / best(partial(torch.mm, a, b, out=out))
+        found[name] = 2 * SIDE**3 / min(best(partial(torch.mm, a, b, out=out)), own_product(a, b, out))
     table = torch.from_numpy(np.ones(TABLE // 4, np.float32))  # NumPy asks for huge pages
     found["stream"] = TABLE / best(table.sum)
     for name, size in {"rows": 512, "lines": 64}.items():  # embedding_bag prefetches, and writes next to nothing
@@ -31,6 +41,4 @@ def rates():
 
 def precision():
     """What hopsage's `auto` stands for here."""
-    from hopsage.nn.runtime import dtype_for
-
     return next(name for name, dtype in DTYPES.items() if dtype == dtype_for("auto"))

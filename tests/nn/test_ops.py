@@ -5,14 +5,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hopsage.kernels.bags import sum_bags
-from hopsage.nn import ops
+from hopsage.kernels.losses import exponentiate
+from hopsage.nn import ops, products
 from hopsage.nn.gather import Activation, Gather
-from hopsage.nn.rivals import Rivals
-from hopsage.nn.runtime import tuned
+from hopsage.nn.rivals import Rivals, Shared
+from hopsage.nn.runtime import room, tuned
 from hopsage.nn.tiled import sum_over_tiles
 from hopsage.sampling.block import Bags
 
 sizes = st.sampled_from([1, 3, 129, 700])
+
+
+@pytest.fixture(scope="module", autouse=True, params=["usual products", "the library's"])
+def multiplier(request):
+    """Each processor uses one of two ways to multiply. The library's can be tested on any."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "the library's":
+            patch.setattr(products, "kernel_wins", lambda: False)
+        yield
 
 
 def random_bags(random, count, rows):
@@ -91,7 +101,8 @@ def test_a_loss_in_tiles_is_the_loss_in_one_piece(count):
     def loss(lo, hi, queries, items):
         return (queries @ items.T).logsumexp(1).sum()
 
-    tiled, whole = sum_over_tiles(loss, [queries], [items]), loss(0, count, queries, items)
+    tiled = sum_over_tiles(loss, lambda queries, items: ([queries], [items]), 256, queries, items)
+    whole = loss(0, count, queries, items)
     torch.testing.assert_close(tiled, whole)
     torch.testing.assert_close(
         *(torch.autograd.grad(value, [queries, items]) for value in (tiled, whole)), atol=1e-4, rtol=1e-4
@@ -136,13 +147,37 @@ def test_a_strip_past_the_end_of_a_row_neither_reads_nor_writes_its_neighbour():
     assert np.array_equal(out, [7 + 2 * np.arange(70), np.full(70, 7)])
 
 
-@given(st.integers(1, 40), st.integers(0, 3), st.integers(0, 99))
-def test_the_fused_total_of_rivals_is_the_sum_of_their_powers(count, hard, seed):
+@given(sizes, st.sampled_from([1, 30, 300]), st.integers(0, 3), st.integers(0, 99))
+def test_the_fused_total_of_rivals_is_the_sum_of_their_powers(count, negatives, hard, seed):
     random, _ = np.random.default_rng(seed), torch.manual_seed(seed)
-    queries, shared, own = (torch.randn(shape, requires_grad=True) for shape in ((count, 4), (30, 4), (count, hard)))
-    known = random.integers(count, size=50), random.integers(35, size=50)
-    rivals, leaves = Rivals(queries, shared, torch.randn(30), own, known), [queries, shared, own][: 2 + (hard > 0)]
-    assert_same_values_and_gradients(rivals.exp_totals(), rivals.scores().exp().sum(1), leaves)
+    leaves = [torch.randn(shape, requires_grad=True) for shape in ((count, 4), (negatives, 4), (count, hard))]
+    known = random.integers(count, size=50), random.integers(negatives + 5, size=50)
+    shared = Shared(leaves[1], random.standard_normal(negatives, np.float32))
+    rivals = Rivals(*leaves[:2], shared, leaves[2], known)
+    assert_same_values_and_gradients(rivals.exp_totals(), rivals.scores().exp().sum(1), leaves[: 2 + (hard > 0)])
+
+
+def test_the_kernels_exponential_is_close_over_all_that_float32_holds():
+    scores = np.r_[np.linspace(-87, 88, 9997), -89, -np.inf, np.nan].astype(np.float32)[:, None]
+    wanted, totals, nowhere = np.exp(scores[:, 0]), np.empty(len(scores), np.float32), np.empty(0, np.int64)
+    exponentiate(0, len(scores), scores, np.zeros(1, np.float32), nowhere, nowhere, totals)
+    np.testing.assert_allclose(totals, np.r_[wanted[:-3], 0, 0, np.nan], rtol=1e-5)
+
+
+@given(sizes, st.integers(1, 5), st.integers(1, 140))
+def test_fused_dots_are_plain_dots(count, picks, width):
+    torch.manual_seed(width)
+    leaves = [torch.randn(shape, requires_grad=True) for shape in ((count, width), (count, picks, width))]
+    assert_same_values_and_gradients(ops.dots(*leaves), ops.plain_dots(*leaves), leaves)
+
+
+def test_a_recycled_buffer_is_not_handed_out_while_any_view_of_it_lives():
+    with tuned():
+        corner = room(300, 64, np.float32)[5:, 3:].T
+        address = corner.ctypes.data
+        assert not np.shares_memory(corner, other := room(300, 64, np.float32))
+        del corner
+        assert room(300, 64, np.float32)[5:, 3:].ctypes.data == address != other[5:, 3:].ctypes.data
 
 
 @given(sizes, st.integers(1, 70), st.sampled_from([1, 30]))

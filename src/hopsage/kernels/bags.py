@@ -5,7 +5,7 @@ import numpy as np
 from hopsage.arrays import Array, Floats, Ints
 from hopsage.kernels.jit import kernel
 from hopsage.kernels.primitives import prefetch
-from hopsage.kernels.strips import STRIP, filled, read, read_pick, write
+from hopsage.kernels.strips import STRIP, fetch, filled, read, read_pick, write
 
 
 @kernel
@@ -18,6 +18,7 @@ def sum_bags(
     """
     for bag in range(lo, hi):
         for c in range(0, table.shape[1], STRIP):
+            fetch(out, bag - lo + 16, column + c)
             sums = read(out, bag - lo, column + c) if add else filled(0)
             for pick in range(offsets[bag], offsets[bag + 1]):
                 sums += np.float32(weights[np.uint64(pick)]) * read_pick(table, places, pick, c)

@@ -7,7 +7,7 @@ from importlib.resources import files
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, event
+from numba.core import caching, codegen, event
 from numba.core.runtime import rtsys
 
 from hopsage.console import compiling
@@ -60,3 +60,8 @@ def kernel(function: F) -> F:
 def inline(function: F) -> F:
     """A piece of a kernel. It may not allocate, and so is free of reference counting."""
     return cast(F, numba.njit(**_OPTIONS, forceinline=True, _nrt=False)(function))
+
+
+def compiled_for(feature: str) -> bool:
+    """Whether kernels may use an extension of the instruction set, by LLVM's name for it."""
+    return f"+{feature}" in (numba.config.CPU_FEATURES or codegen.get_host_cpu_features()).split(",")

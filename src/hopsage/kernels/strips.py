@@ -1,9 +1,11 @@
 """Strips: 64 columns of one row as a float32 value, which stays in vector registers while a kernel loops over rows.
 
 Left to itself, the compiler keeps a running row in memory, and pays for a loop's set-up at every row that it adds.
-Strips do arithmetic with each other and with float32 numbers. Arrays are in C order: float32, or bf16 as uint16.
+Strips do arithmetic with each other and with float32 numbers. Arrays are float32, or bf16 as uint16, and the numbers
+of a row lie side by side.
 """
 
+import math
 import operator
 from typing import Any
 
@@ -40,6 +42,11 @@ def _each(number: int) -> Any:
     return _I32([number] * STRIP)
 
 
+def _lanes(builder: Any, first: Any, second: Any, start: int, count: int) -> Any:
+    """A run of the lanes of two vectors, one after the other."""
+    return builder.shuffle_vector(first, second, ir.VectorType(_WORD, count)([*range(start, start + count)]))
+
+
 def _call(builder: Any, name: str, returns: Any, *args: Any) -> Any:
     kind = ir.FunctionType(returns, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
@@ -47,7 +54,7 @@ def _call(builder: Any, name: str, returns: Any, *args: Any) -> Any:
 
 def _place(context: Any, builder: Any, kind: Any, args: Any) -> tuple[Any, Any, Any]:
     """For (array, row, column): the strip's address, whether the row has that many columns left, and which it has."""
-    assert kind.layout == "C"
+    assert kind.layout != "F"
     array = context.make_array(kind)(context, builder, args[0])
     left = builder.sub(builder.extract_value(array.shape, 1), args[2])
     first = cgutils.get_item_pointer(context, builder, kind, array, args[1:3])
@@ -144,11 +151,76 @@ def total(_: Any, strip: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values, count = args[0], STRIP
         while count := count // 2:
-            halves = (ir.VectorType(_WORD, count)([*range(start, start + count)]) for start in (0, count))
-            values = builder.fadd(*(builder.shuffle_vector(values, values, half) for half in halves))
+            values = builder.fadd(*(_lanes(builder, values, values, start, count) for start in (0, count)))
         return builder.extract_element(values, _WORD(0))
 
     return types.float32(_strip), emit
+
+
+@intrinsic
+def exponential(_: Any, strip: Any) -> Any:
+    """A power of 2 times a polynomial: right to a few parts in a million from -87 to 88, and 0 below -88."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def each(number: float) -> Any:
+            return _F32([number] * STRIP)
+
+        def times_plus(*terms: Any) -> Any:
+            return _call(builder, f"llvm.fmuladd.v{STRIP}f32", _F32, *terms)
+
+        values = args[0]
+        for comparison, limit in (("<", each(-88)), (">", each(88))):
+            values = builder.select(builder.fcmp_ordered(comparison, values, limit), limit, values)
+        # Adding this rounds to a whole number, and leaves that in the low bits as a float32's exponent.
+        rounder = each(1.5 * 2**23 + 127)
+        twos = times_plus(values, each(1 / math.log(2)), rounder)
+        rest, series = times_plus(builder.fsub(twos, rounder), each(-math.log(2)), values), each(1 / 720)
+        for power in reversed(range(6)):
+            series = times_plus(series, rest, each(1 / math.factorial(power)))
+        return builder.fmul(series, builder.bitcast(builder.shl(builder.bitcast(twos, _I32), _each(23)), _F32))
+
+    return _strip(_strip), emit
+
+
+@intrinsic
+def halved(_: Any, strip: Any) -> Any:
+    """The first half, twice."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        half = _lanes(builder, args[0], args[0], 0, STRIP // 2)
+        return _lanes(builder, half, half, 0, STRIP)
+
+    return _strip(_strip), emit
+
+
+@intrinsic
+def paired(_: Any, low: Any, high: Any) -> Any:
+    """Two strips that were read from bf16, as one of words that each hold two."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        low, high = (builder.bitcast(arg, _I32) for arg in args)
+        return builder.bitcast(builder.or_(builder.lshr(low, _each(16)), high), _F32)
+
+    return _strip(_strip, _strip), emit
+
+
+@intrinsic
+def add_product(_: Any, sums: Any, word: Any, words: Any, like: Any) -> Any:
+    """`sums + word * words`. If the array `like` is bf16, they are pairs, and the processor must have AVX-512 BF16."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        terms = args[0], repeated(builder, args[1]), args[2]
+        if like.dtype == types.float32:
+            return _call(builder, f"llvm.fmuladd.v{STRIP}f32", _F32, *reversed(terms))
+        parts, pairs = [], ir.VectorType(_WORD, 16)
+        for start in range(0, STRIP, 16):
+            own, *factors = (_lanes(builder, term, term, start, 16) for term in terms)
+            factors = [builder.bitcast(factor, pairs) for factor in factors]
+            parts.append(_call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", own.type, own, *factors))
+        low, high = (_lanes(builder, parts[at], parts[at + 1], 0, 32) for at in (0, 2))
+        return _lanes(builder, low, high, 0, STRIP)
+
+    return _strip(_strip, types.float32, _strip, like), emit
 
 
 def _choice(comparison: str) -> Any:

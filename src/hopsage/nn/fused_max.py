@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from hopsage.kernels.maxima import max_bags, max_bags_backward
-from hopsage.kernels.threads import meanwhile, spread
+from hopsage.kernels.threads import spread
+from hopsage.nn.fused import early
 from hopsage.nn.gather import Gather
 from hopsage.nn.runtime import as_array, empty
 from hopsage.sampling.block import Bags
@@ -28,7 +29,7 @@ class _Maximum(torch.autograd.Function):
         exact = table.dtype if bags.sizes.max(initial=0) <= 256 else torch.float32  # bf16 counts no further
         winners = empty(len(bags) * ctx.needs_input_grad[0], width, exact)
         spread(max_bags, len(bags), source, bags.offsets, bags.places, as_array(out), as_array(winners))
-        ctx.saved = as_array(winners), meanwhile(partial(_readers, bags, rows)) if ctx.needs_input_grad[0] else None
+        ctx.saved = as_array(winners), early(partial(_readers, bags, rows), bags) if ctx.needs_input_grad[0] else None
         return out
 
     @staticmethod

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from hopsage.arrays import Ints
-from hopsage.nn import fused, fused_gates, fused_lstm, fused_max
+from hopsage.nn import fused, fused_dots, fused_gates, fused_lstm, fused_max
 from hopsage.nn.gather import NOTHING, Activation, Gather, Weights
 from hopsage.sampling.tensors import on
 
@@ -41,6 +41,11 @@ def lstm_step(gates: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
     return (fused_lstm.lstm_step if gates.is_cpu else plain_lstm_step)(gates, memory)
 
 
+def dots(queries: Tensor, picks: Tensor) -> Tensor:
+    """From [rows, width] and [rows, any, width], each row's dot products with its own picks, as float32."""
+    return (fused_dots.dots if queries.is_cpu else plain_dots)(queries, picks)
+
+
 def plain_pool(gathers: Sequence[Gather], dtype: torch.dtype, activation: Activation) -> Tensor:
     return _activated(reduce(torch.add, (_bag_sums(gather).to(dtype) for gather in gathers)), activation)
 
@@ -63,6 +68,10 @@ def plain_lstm_step(gates: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
     enter, keep, news, show = gates.float().chunk(4, dim=1)
     memory = keep.sigmoid() * memory + enter.sigmoid() * news.tanh()
     return (show.sigmoid() * memory.tanh()).to(gates.dtype), memory
+
+
+def plain_dots(queries: Tensor, picks: Tensor) -> Tensor:
+    return (picks * queries[:, None]).sum(2, dtype=torch.float32)
 
 
 def _activated(out: Tensor, activation: Activation) -> Tensor:

@@ -9,13 +9,14 @@ from contextvars import ContextVar
 
 import numpy as np
 import torch
+from numpy.typing import DTypeLike
 from torch import Tensor
 
 from hopsage import spill
 from hopsage.arrays import Array
 from hopsage.kernels.threads import spread, using_threads
 
-_spare: ContextVar[defaultdict[int, list[Array]] | None] = ContextVar("spare", default=None)
+_spare: ContextVar[defaultdict[int, list[memoryview]] | None] = ContextVar("spare", default=None)
 _seeding = threading.Lock()
 
 
@@ -77,23 +78,38 @@ def in_tiles(work: Callable[[int, int], None], count: int, tile: int) -> None:
         spread(single_threaded, count, tile=tile)
 
 
-def empty(rows: int, width: int, dtype: torch.dtype) -> Tensor:
-    """Like `torch.empty`. Fresh pages cost more than the work done on them, so within `tuned` they are recycled."""
-    size, spare = rows * width * dtype.itemsize, _spare.get()
-    if size < 1 << 16:
-        return torch.empty(rows, width, dtype=dtype)
+def room(rows: int, width: int, dtype: DTypeLike) -> Array:
+    """Like `np.empty`. Fresh pages cost more than the work done on them, so within `tuned` they are recycled."""
+    size, spare = rows * width * np.dtype(dtype).itemsize, _spare.get()
     if size > 4 * spill.THRESHOLD:  # a row for every node of a large graph: no step's buffer comes near that
-        return torch.from_numpy(spill.empty(size, np.uint8)).view(dtype).view(rows, width)
-    capacity = 1 << (size + 64).bit_length()  # pages past `size` are never touched, and cost nothing
+        return spill.empty((rows, width), dtype)
+    if size < 1 << 14:
+        return np.empty((rows, width), dtype)
+    capacity = 1 << (size - 1).bit_length()  # pages past `size` are never touched, and cost nothing
     shelf = [] if spare is None else spare[capacity]
     try:
         memory = shelf.pop()
     except IndexError:  # asking first would race with other threads
-        memory = np.empty(capacity, np.uint8)
-    start = -memory.ctypes.data % 64
-    view = memory[start : start + size]
-    weakref.finalize(view, shelf.append, memory)
-    return torch.from_numpy(view).view(dtype).view(rows, width)
+        fresh = np.empty(capacity + 64, np.uint8)
+        memory = fresh[-fresh.ctypes.data % 64 :].data
+    # Views keep the first array of their line alive. Behind a memoryview, that is this one.
+    flat = np.frombuffer(memory, dtype, rows * width)
+    weakref.finalize(flat, shelf.append, memory)
+    return flat.reshape(rows, width)
+
+
+def empty(rows: int, width: int, dtype: torch.dtype) -> Tensor:
+    return as_tensor(room(rows, width, stored(dtype))) if rows and width else torch.empty(rows, width, dtype=dtype)
+
+
+def stored(dtype: torch.dtype) -> DTypeLike:
+    """NumPy has no bf16, so kernels get its bits."""
+    return np.uint16 if dtype == torch.bfloat16 else np.float32
+
+
+def as_tensor(array: Array) -> Tensor:
+    tensor = torch.from_numpy(array)
+    return tensor.view(torch.bfloat16) if array.itemsize == 2 else tensor
 
 
 def as_array(tensor: Tensor) -> Array:

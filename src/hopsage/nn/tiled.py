@@ -11,24 +11,29 @@ from hopsage.nn.ops import pool
 from hopsage.nn.runtime import empty, in_tiles
 
 TileLoss: TypeAlias = Callable[..., Tensor]
-"""Takes `lo`, `hi`, those rows of each split tensor, and then the shared tensors whole."""
+"""Takes `lo`, `hi`, those rows of each split part, and then the shared parts whole."""
+Cut: TypeAlias = Callable[..., tuple[list[Tensor], list[Tensor]]]
+"""Takes some tensors, and gives views that cover them: the parts to split into tiles, and those that tiles share."""
 
-_TILE = 256
 
+def sum_over_tiles(loss: TileLoss, cut: Cut, size: int, *tensors: Tensor) -> Tensor:
+    """Each tile's gradient is taken at once, so this must be the final loss, unscaled.
 
-def sum_over_tiles(loss: TileLoss, split: Sequence[Tensor], shared: Sequence[Tensor]) -> Tensor:
-    """Each tile's gradient is taken at once, so this must be the final loss, unscaled. A GPU takes one tile."""
-    if not split[0].is_cpu:
+    A tile has `size` rows. A GPU takes them all in one.
+    """
+    if not tensors[0].is_cpu:
+        split, shared = cut(*tensors)
         return loss(0, len(split[0]), *split, *shared)
-    total: Tensor = _Sum.apply(loss, len(split), *split, *shared)  # type: ignore[no-untyped-call]
+    total: Tensor = _Sum.apply(loss, cut, size, *tensors)  # type: ignore[no-untyped-call]
     return total
 
 
 class _Sum(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, loss: TileLoss, splits: int, *tensors: Tensor) -> Tensor:
-        split, shared, tiles = tensors[:splits], tensors[splits:], -(-len(tensors[0]) // _TILE)
-        ctx.grads = [empty(1, tensor.numel(), tensor.dtype).view_as(tensor) for tensor in split]
+    def forward(ctx: Any, loss: TileLoss, cut: Cut, size: int, *tensors: Tensor) -> Tensor:
+        ctx.grads = [empty(len(tensor), tensor.shape[1], tensor.dtype) for tensor in tensors]
+        (split, shared), (split_grads, shared_grads) = cut(*tensors), cut(*ctx.grads)
+        tiles = -(-len(split[0]) // size)
         losses, partial = torch.empty(tiles), dict[int, Sequence[Tensor]]()
 
         def tile(lo: int, hi: int) -> None:
@@ -36,16 +41,16 @@ class _Sum(torch.autograd.Function):
             with torch.enable_grad():
                 value = loss(lo, hi, *leaves)
             found = torch.autograd.grad(value, leaves, materialize_grads=True)
-            for grad, rows in zip(ctx.grads, found, strict=False):
+            for grad, rows in zip(split_grads, found, strict=False):
                 grad[lo:hi] = rows
-            losses[lo // _TILE], partial[lo // _TILE] = value, found[splits:]
+            losses[lo // size], partial[lo // size] = value, found[len(split) :]
 
-        in_tiles(tile, len(split[0]), _TILE)
-        for place, tensor in enumerate(shared):
-            parts = [Gather(torch.atleast_2d(partial[at][place])) for at in range(tiles)]
-            ctx.grads.append(pool(parts, tensor.dtype).view_as(tensor))
+        in_tiles(tile, len(split[0]), size)
+        for place, grad in enumerate(shared_grads):
+            parts = [Gather(partial[at][place]) for at in range(tiles)]
+            grad.copy_(pool(parts, grad.dtype) if tiles > 1 else parts[0].table)
         return losses.sum()
 
     @staticmethod
     def backward(ctx: Any, _: Tensor) -> tuple[Tensor | None, ...]:
-        return None, None, *ctx.grads
+        return None, None, None, *ctx.grads

@@ -66,6 +66,10 @@ class Bags:
     def take(self, bags: Ints) -> Self:
         return type(self)(*take_bags(self.offsets, self.places, self.weights, bags))
 
+    def spans(self, starts: Ints, stops: Ints) -> Self:
+        """Runs of the picks, as bags."""
+        return replace(self, offsets=np.column_stack([starts, stops]).ravel()).take(2 * np.arange(len(starts)))
+
     def where(self, kept: Mask) -> Self:
         """Only some of the picks."""
         picks = np.flatnonzero(kept)

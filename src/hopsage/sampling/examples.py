@@ -1,6 +1,6 @@
 """Training examples: part of a user's history, and the items that came next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -19,10 +19,18 @@ class Examples:
     histories: Histories
     order: Ints
     """The picks of `histories.items`, with those of equal time shuffled. Cuts are places in this."""
+    items: Bags
+    """The histories in that order."""
     users: Ints
     cuts: Ints
     sizes: Ints
     """The number of targets after each cut."""
+
+    @classmethod
+    def of(cls, histories: Histories, order: Ints, users: Ints, cuts: Ints, sizes: Ints) -> Self:
+        items = histories.items
+        ordered = Bags(items.offsets, items.places.take(order), items.weights.take(order))
+        return cls(histories, order, ordered, users, cuts, sizes)
 
     @classmethod
     def draw(cls, histories: Histories, share: float, most: int, key: int) -> Self:
@@ -35,13 +43,13 @@ class Examples:
             choose_targets, len(offsets) - 1, offsets, times, chances, key, float(share), most, order, sizes, tile=4096
         )
         cuts = np.flatnonzero(sizes)
-        return cls(histories, order, np.searchsorted(offsets, cuts, "right") - 1, cuts, sizes[cuts].astype(np.int64))
+        return cls.of(histories, order, np.searchsorted(offsets, cuts, "right") - 1, cuts, sizes[cuts].astype(np.int64))
 
     def __len__(self) -> int:
         return len(self.cuts)
 
     def take(self, examples: Ints) -> Self:
-        return type(self)(self.histories, self.order, self.users[examples], self.cuts[examples], self.sizes[examples])
+        return replace(self, users=self.users[examples], cuts=self.cuts[examples], sizes=self.sizes[examples])
 
     def queries(self, length: int) -> Bags:
         """The last `length` items before each cut, weighted as a user's history is when serving."""
@@ -62,9 +70,8 @@ class Examples:
 
     def _items(self, starts: Ints, stops: Ints, only: Mask | None) -> Bags:
         """`only` has a flag for each pick of the histories."""
-        picks, items = self._picks(starts, stops), self.histories.items
-        found = Bags.sized(stops - starts, items.places.take(picks), items.weights.take(picks))
-        return found if only is None else found.where(only[picks])
+        found = self.items.spans(starts, stops)
+        return found if only is None else found.where(only[self._picks(starts, stops)])
 
     def _picks(self, starts: Ints, stops: Ints) -> Ints:
         sizes = stops - starts

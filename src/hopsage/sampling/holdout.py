@@ -80,7 +80,7 @@ def _last_of(histories: Histories, most: int, whole_baskets: bool, key: int) -> 
         starts = baskets[np.searchsorted(baskets, cuts, "right") - 1]
         cuts = np.where(starts > items.offsets[users], starts, cuts)
     sizes = items.offsets[users + 1] - cuts
-    return Examples(histories, order, users, cuts, sizes).take(np.flatnonzero(np.cumsum(sizes) <= _spare(items)))
+    return Examples.of(histories, order, users, cuts, sizes).take(np.flatnonzero(np.cumsum(sizes) <= _spare(items)))
 
 
 def _some_items(histories: Bags, items: int, random: np.random.Generator) -> Mask:

@@ -63,16 +63,16 @@ class Classifying:
                 yield Batch(inputs.dropped(id_dropout, settings.token_dropout, random), inputs, blocks, answers)
 
     def loss(self, batch: Batch) -> tuple[Tensor, int]:
-        answers = torch.from_numpy(batch.answers).to(self._network.device)
-        several = self._labels.several
-        scores, unlabelled = self._network.train()(batch.inputs, batch.blocks).float().tensor_split([len(answers)])
+        scores, several = self._network.train()(batch.inputs, batch.blocks).float(), self._labels.several
+        answers = torch.from_numpy(batch.answers).to(scores.device)
+        scores, unlabelled = scores.tensor_split([len(answers)]) if self._unlabelled else (scores, None)
         if several:
             known = answers >= 0
             total = binary_cross_entropy_with_logits(scores[known], answers[known].float(), reduction="sum")
             loss = total / len(answers)
         else:
             loss = cross_entropy(scores, answers)
-        if self._unlabelled:
+        if unlabelled is not None:
             # Under dropout, any node should get a bolder form of the answer that it gets without.
             bolder = probabilities(2 * outputs_of(self._network, batch.whole, batch.blocks)[len(answers) :], several)
             chances = unlabelled.sigmoid() if several else unlabelled.softmax(1)
