@@ -78,14 +78,19 @@ class Batcher(Generic[Key, Question, Answer]):
             return self._work(key, questions), time.perf_counter() - start
 
         loop = asyncio.get_running_loop()
-        outcomes, seconds = timed() if key in self._brief else await loop.run_in_executor(self._threads, timed)
+        here = key in self._brief and not self._crowded(key)
+        outcomes, seconds = timed() if here else await loop.run_in_executor(self._threads, timed)
         if len(self._brief) > _REMEMBERED:
             self._brief.clear()
-        if seconds < _BRIEF_SECONDS and self._steady(key):
+        if seconds < _BRIEF_SECONDS and self._steady(key) and not self._crowded(key):
             self._brief.add(key)
         else:
             self._brief.discard(key)
         return outcomes
+
+    def _crowded(self, key: Key) -> bool:
+        """A crowd is better off in lanes, which work side by side while the loop gathers their next batches."""
+        return self._lanes > 1 and self._lines[key].unanswered > 1
 
     def _fair_share(self, line: _Line[Question, Answer]) -> int:
         return min(max(math.ceil(line.unanswered / self._lanes), _FEWEST), _MOST)
