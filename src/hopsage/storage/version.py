@@ -2,7 +2,6 @@
 
 import json
 import zlib
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import reduce
 from operator import getitem
@@ -12,14 +11,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hopsage.arrays import Array, State
+from hopsage.arrays import State
 from hopsage.errors import HopsageError
 from hopsage.storage import files
 
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 MANIFEST_CHECKSUM = "manifest.crc32"
-_WRITERS = 8
 
 
 class Damaged(HopsageError):
@@ -41,14 +39,14 @@ class Manifest:
 
 
 def write(version: Path, state: State) -> None:
-    """Files are written side by side, since each mostly waits for the disk."""
-    parts: list[tuple[Path, Array | pa.Table, list[str | int]]] = []
+    entries: list[dict[str, Any]] = []
 
     def to_json(value: Any, place: list[str | int]) -> Any:
         if isinstance(value, np.ndarray | pa.Table):
-            parts.append(
-                (version / f"{len(parts)}.{'npy' if isinstance(value, np.ndarray) else 'arrow'}", value, place)
-            )
+            path = version / f"{len(entries)}.{'npy' if isinstance(value, np.ndarray) else 'arrow'}"
+            files.write(path, value)
+            entry = {"name": path.name, "size": path.stat().st_size, "crc32": files.checksum(path), "place": place}
+            entries.append(entry)
             return None
         if isinstance(value, dict):
             if not all(isinstance(key, str) for key in value):
@@ -58,20 +56,12 @@ def write(version: Path, state: State) -> None:
             return [to_json(item, [*place, index]) for index, item in enumerate(value)]
         return value.item() if isinstance(value, np.generic) else value
 
-    plain = to_json(state, [])
     version.mkdir()
-    with ThreadPoolExecutor(_WRITERS, "hopsage-save") as pool:
-        entries = list(pool.map(lambda part: _written(*part), parts))
-    text = json.dumps({"format_version": FORMAT_VERSION, "state": plain, "files": entries}, indent=1)
+    text = json.dumps({"format_version": FORMAT_VERSION, "state": to_json(state, []), "files": entries}, indent=1)
     for name, content in (MANIFEST, text), (MANIFEST_CHECKSUM, str(zlib.crc32(text.encode()))):
         with files.durable(version / name) as file:
             file.write(content.encode())
     files.sync_folder(version)
-
-
-def _written(path: Path, value: Array | pa.Table, place: list[str | int]) -> dict[str, Any]:
-    files.write(path, value)
-    return {"name": path.name, "size": path.stat().st_size, "crc32": files.checksum(path), "place": place}
 
 
 def read_manifest(version: Path) -> Manifest:
