@@ -18,7 +18,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from itertools import cycle
 from pathlib import Path
 from urllib.parse import quote
@@ -45,6 +46,14 @@ def started(*arguments, python=sys.executable):
             yield process, int(found[1])
         finally:
             process.kill()
+
+
+def await_warm(port, kind):
+    """A server answers reads while it gets ready for writes. Removing an unknown id just waits for that."""
+    path = "/items" if kind == "recommender" else "/nodes"
+    with closing(HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("DELETE", f"{path}/{TOKEN}", headers={"Authorization": f"Bearer {TOKEN}"})
+        connection.getresponse()
 
 
 class Client(asyncio.Protocol):
@@ -134,6 +143,7 @@ def main():
     with tempfile.TemporaryDirectory() as work:
         copy = shutil.copytree(how.model, Path(work) / "model")
         with started("-m", "hopsage", "serve", copy, "--port", "0") as (_, ours), started(EMPTY) as (_, empty):
+            await_warm(ours, model.kind)
             uvloop.run(compare(ours, empty, users, items, how))
 
 

@@ -6,7 +6,7 @@ from itertools import count, product
 import uvloop
 from groups import inputs
 from groups.bench import row
-from serving import gets, load, posts, started
+from serving import await_warm, gets, load, posts, started
 from sides.questions import Questions
 
 SECONDS, CROWD, IDS = 0.7, 32, 5000
@@ -33,14 +33,16 @@ def loads(kind, ask):
     }
 
 
-def served(bench, library, model, asked):
+def served(bench, library, model, kind, data):
     """Seconds from the start to the first answer, and then requests a second under each load."""
+    asked = loads(kind, Questions(data))
     python, start, rates = bench.python(library), time.perf_counter(), {}
     with started(*SERVERS[library], model, python=python) as (_, port):
         for work, (stream, crowds) in asked.items():
             uvloop.run(load(port, stream, 1, 0))
             if not rates:
                 first = time.perf_counter() - start
+                await_warm(port, kind)
             for crowd in crowds:
                 uvloop.run(load(port, stream, crowd, 0))
                 rates[f"{work}, {crowd} at a time"] = uvloop.run(load(port, stream, crowd, SECONDS))[0]
@@ -51,10 +53,10 @@ def requests(bench):
     for size, kind in product(bench.sizes, inputs.BASELINES):
         data, peer = inputs.data_for(bench, kind, size), f"{inputs.BASELINES[kind]} behind FastAPI"
         with inputs.copies(bench, kind, size) as models:
-            with started(*SERVERS["hopsage"], models["hopsage"]):
-                pass  # it compiles its kernels before it names its address
+            with started(*SERVERS["hopsage"], models["hopsage"]) as (_, port):
+                await_warm(port, kind)  # so that its kernels are compiled
             firsts, (ours, theirs) = zip(
-                *(served(bench, one, model, loads(kind, Questions(data))) for one, model in models.items()), strict=True
+                *(served(bench, one, model, kind, data) for one, model in models.items()), strict=True
             )
         where = "HTTP", inputs.described(kind, size)
         row(f"start-up: a {kind}'s first answer, s", *where, *firsts, peer)

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -51,3 +53,13 @@ def test_products_that_overlap_leave_the_matrix_library_as_they_found_it():
         first_done.set()
         later[0].result()
         assert threadpool_info() == before
+
+
+def test_work_is_done_after_the_main_thread_has_ended():
+    program = """
+import atexit
+from hopsage.kernels.threads import meanwhile, spread
+atexit.register(lambda: (spread(print, 2, tile=1), print(meanwhile(lambda: 5)())))
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("0 1\n1 2\n5\n", "")

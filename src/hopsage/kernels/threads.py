@@ -30,7 +30,10 @@ if hasattr(os, "register_at_fork"):
 
 
 def _started(work: Callable[[], T]) -> Future[T]:
-    return _pool().submit(copy_context().run, work)
+    try:
+        return _pool().submit(copy_context().run, work)
+    except RuntimeError:  # pools close when the main thread ends, and whoever wants this work then does it
+        return Future()
 
 
 @contextmanager
