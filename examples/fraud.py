@@ -61,13 +61,14 @@ if __name__ == "__main__":
     evaluation = hopsage.evaluate_classifier(graph_of(accounts, logins, payments, charges), "is_fraud", epochs=45)
     print(evaluation)
 
-    # Score two payments as they arrive, without storing them.
-    arrivals = pd.DataFrame({"payment_id": ["p1", "p2"], "account_id": 7, "device_id": [7, logins["device_id"].max()]})
-    arrivals = arrivals.assign(channel="web", amount=900.0, time=pd.Timestamp("2026-01-02"))
+    # Score two payments as they arrive, without storing them: one from the account's own device, one from a shared.
+    account, shared = logins.iloc[-1][["account_id", "device_id"]]
+    arrivals = pd.DataFrame({"payment_id": ["p1", "p2"], "account_id": account, "device_id": [account, shared]})
+    arrivals = arrivals.assign(channel="web", amount=400.0, time=pd.Timestamp("2026-01-02"))
     verdicts = evaluation.model.predict(
         arrivals["payment_id"],
         nodes={"payment": arrivals[["payment_id", "channel", "time"]]},
         edges={"is made on": arrivals, "is charged to": arrivals},
-        threshold=0.05,
+        threshold=0.1,
     )
     print(verdicts)
