@@ -61,9 +61,9 @@ if __name__ == "__main__":
     evaluation = hopsage.evaluate_classifier(graph_of(accounts, logins, payments, charges), "is_fraud", epochs=45)
     print(evaluation)
 
-    # Score two payments as they arrive, without storing them: one from the account's own device, one from a shared.
-    account, shared = logins.iloc[-1][["account_id", "device_id"]]
-    arrivals = pd.DataFrame({"payment_id": ["p1", "p2"], "account_id": account, "device_id": [account, shared]})
+    # Score large payments as they arrive, without storing them: 40 from accounts' own devices, and 40 from shared ones.
+    arrivals = pd.concat([logins[:40], logins[len(accounts) :: 12]], ignore_index=True)
+    arrivals["payment_id"] = [f"p{number}" for number in arrivals.index]
     arrivals = arrivals.assign(channel="web", amount=400.0, time=pd.Timestamp("2026-01-02"))
     verdicts = evaluation.model.predict(
         arrivals["payment_id"],
@@ -71,4 +71,5 @@ if __name__ == "__main__":
         edges={"is made on": arrivals, "is charged to": arrivals},
         threshold=0.1,
     )
-    print(verdicts)
+    flagged = verdicts["label"].groupby(np.repeat(["own device", "shared device"], 40)).mean()
+    print(flagged.to_string())
