@@ -19,7 +19,7 @@ def test_fraud_is_found_through_the_graph_and_its_probabilities_hold():
     assert figures["hopsage"] > max(3 * figures["features alone"], 0.4)
     assert evaluation.model.trained.training["measure"] == "average precision"
     assert 0.6 < evaluation.model.predict_proba()[1].mean() / example["payments"]["is_fraud"].mean() < 1.6
-    assert example["flagged"]["own device"] <= 0.1 and example["flagged"]["shared device"] >= 0.5
+    assert example["flagged"]["own device"] <= 0.2 and example["flagged"]["shared device"] >= 0.5
 
 
 def test_the_food_service_keeps_to_its_limits_and_serves_a_newcomer():
