@@ -68,12 +68,15 @@ class Adam:
 
 def plain_adam(grad: Tensor, values: Tensor, moments: Tensor, rate: float, decay: float) -> None:
     """`adam_rows` in PyTorch, for a GPU."""
-    rows, grad = (grad._indices()[0], grad._values()) if grad.is_sparse else (slice(None), grad)
-    grad = torch.atleast_2d(grad).float() + decay * values[rows]
-    first = moments[0, rows].lerp(grad, 1 - _BETAS[0])
-    second = moments[1, rows].lerp(grad.square(), 1 - _BETAS[1])
-    moments[0, rows], moments[1, rows] = first, second
-    values[rows] -= rate * first / (second.sqrt() + 1e-8)
+    if grad.is_sparse:
+        rows = grad._indices()[0]
+        plain_adam(grad._values(), some := values[rows], their := moments[:, rows], rate, decay)
+        values[rows], moments[:, rows] = some, their
+        return
+    (first, second), grad = moments.unbind(), grad.add(values, alpha=decay) if decay else grad.float()
+    first.lerp_(grad, 1 - _BETAS[0])
+    second.lerp_(grad.square(), 1 - _BETAS[1])
+    values.addcdiv_(first, second.sqrt().add_(1e-8), value=-rate)
 
 
 def fused_adam(grad: Tensor, values: Tensor, moments: Tensor, rate: float, decay: float) -> None:
