@@ -21,6 +21,7 @@ class Bench:
         self.work.mkdir(parents=True, exist_ok=True)
         paths = [str(Path(__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
         os.environ.update(PYTHONPATH=os.pathsep.join(paths), DGLBACKEND="pytorch")
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the peers run on the CPU, so hopsage must too
 
     def python(self, library):
         """The interpreter that has hopsage, dgl, graphbolt, pyg or implicit."""
