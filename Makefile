@@ -1,7 +1,5 @@
 PYTHON ?= python3
 BIN := .venv/bin
-# The oldest supported Python gets the oldest supported PyTorch, so that CI tests that bound.
-TORCH := torch==2.13.0; python_version == '3.11'
 
 .PHONY: demo test checks pytest
 
@@ -21,5 +19,5 @@ pytest: .venv/installed-dev
 
 .venv/installed-%: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --editable '.[$*]' "$(TORCH)"
+	$(BIN)/pip install --editable '.[$*]'
 	touch $@

@@ -1,16 +1,16 @@
 """Names for the arrays that pass between packages, and sets of numbers held in them."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Ints: TypeAlias = NDArray[np.int64]
-Floats: TypeAlias = NDArray[np.float32]
-Mask: TypeAlias = NDArray[np.bool_]
+type Array = NDArray[Any]
+type Ints = NDArray[np.int64]
+type Floats = NDArray[np.float32]
+type Mask = NDArray[np.bool_]
 
-State: TypeAlias = dict[str, Any]
+type State = dict[str, Any]
 """What an object saves: nested dicts and lists of JSON values, NumPy arrays and Arrow tables."""
 
 

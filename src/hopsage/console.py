@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -58,7 +58,7 @@ def print_lines(*lines: str) -> None:
 
 
 @contextmanager
-def writing_stdout() -> Iterator[None]:
+def writing_stdout() -> Generator[None]:
     """A reader that leaves early, such as `head`, is no error. A full disk behind a redirect is the user's to fix."""
     if sys.stdout is None:
         raise HopsageError("Standard output is closed. Write to a file with -o.")

@@ -1,5 +1,7 @@
 """HopsageError is the one error that users need to catch."""
 
+lazy from importlib.metadata import requires
+
 
 class HopsageError(Exception):
     """Something that the user can put right. The message names the cause and says what to do."""
@@ -19,8 +21,6 @@ class NoRows(HopsageError):
 
 def missing_extra(what: str, extra: str, error: ImportError) -> HopsageError:
     """It names the extra's own packages: hopsage is not on PyPI, so `hopsage[extra]` might fetch a stranger's."""
-    from importlib.metadata import requires
-
     marked = (line.partition(";") for line in requires("hopsage") or [])
     packages = " ".join(f'"{package.strip()}"' for package, _, marker in marked if f"'{extra}'" in marker)
     return HopsageError(f"{what} needs the extra '{extra}' ({error}). Install it with: pip install {packages}")

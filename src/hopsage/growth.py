@@ -2,14 +2,13 @@
 
 import threading
 import weakref
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from hopsage import spill
 from hopsage.arrays import Array
 
-A = TypeVar("A", bound=Array)
 _claiming = threading.Lock()
 
 
@@ -18,7 +17,7 @@ class _Room(np.ndarray[Any, Any]):
     """The length of each array that lives at the start of this memory."""
 
 
-def appended(array: A, more: Any) -> A:
+def appended[A: Array](array: A, more: Any) -> A:
     """`np.concatenate([array, more])`, in the type of `array`.
 
     The result has spare room behind it. The next call uses that, and then shares its first rows with `array`, unless
@@ -38,19 +37,19 @@ def appended(array: A, more: Any) -> A:
     return cast(A, grown)
 
 
-def roomy(array: A) -> A:
+def roomy[A: Array](array: A) -> A:
     """The same values, with the one copy that growing needs already made."""
     return array if isinstance(array.base, _Room) else appended(array, array[:0])
 
 
-def lengthened(array: A, length: int) -> A:
+def lengthened[A: Array](array: A, length: int) -> A:
     """With zeros at the end, if it was shorter."""
     if length <= len(array):
         return array
     return appended(array, np.zeros((length - len(array), *array.shape[1:]), array.dtype))
 
 
-def written(array: A, length: int, rows: Array, values: Any) -> A:
+def written[A: Array](array: A, length: int, rows: Array, values: Any) -> A:
     """Lengthened, and with `values` at `rows`. Older arrays that share those rows see them change too."""
     array = lengthened(array, length)
     array[rows] = values

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from hopsage.errors import HopsageError
 from hopsage.settings import Settings
 
-Kind: TypeAlias = Literal["recommender", "classifier", "embedder", "link-predictor"]
-Recipe: TypeAlias = dict[str, Any]
+type Kind = Literal["recommender", "classifier", "embedder", "link-predictor"]
+type Recipe = dict[str, Any]
 
 _PINSAGE: Recipe = {
     "form": "plain",

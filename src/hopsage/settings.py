@@ -24,7 +24,7 @@ def _names(value: Any) -> Any:
 def _listed(value: Any) -> Any:
     """From one value, a list, or text with commas."""
     values = value if isinstance(value, list | tuple | set) else [value]
-    return [part for one in values for part in str(one).split(",")]
+    return [*str(one).split(",") for one in values]
 
 
 def _weights(value: Any) -> Any:

@@ -8,7 +8,7 @@ import math
 import mmap
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import chain, pairwise
 from pathlib import Path
@@ -150,7 +150,7 @@ def _mapped(file: IO[bytes]) -> mmap.mmap:
 
 
 @contextmanager
-def _scratch() -> Iterator[Path]:
+def _scratch() -> Generator[Path]:
     """Not the system's temporary folder, which is often held in memory."""
     folder = Path(os.environ.get("HOPSAGE_SCRATCH") or user_cache_path("hopsage") / "scratch")
     try:

@@ -61,7 +61,7 @@ class Edges:
         kept[:], kept[rows] = True, False
         return self.take(kept)
 
-    def followed_by(self, more: "Edges") -> Self:
+    def followed_by(self, more: Edges) -> Self:
         """These edges and then `more`, which must have the same columns."""
         return type(self)(**{name: appended(own, more.columns[name]) for name, own in self.columns.items()})
 

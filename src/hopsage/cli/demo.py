@@ -4,10 +4,13 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+lazy import pyarrow as pa
 
 import hopsage
 from hopsage.cli.output import show, titled
 from hopsage.console import say, stdout
+lazy from hopsage.cli.shop import generate_shop
+lazy from hopsage.storage.folder import check_target
 
 
 def demo(
@@ -16,11 +19,6 @@ def demo(
     ] = None,
 ) -> None:
     """Train on a small generated shop, and show what it recommends."""
-    import pyarrow as pa
-
-    from hopsage.cli.shop import generate_shop
-    from hopsage.storage.folder import check_target
-
     if output:
         check_target(output)
     say("This demo generates a small shop. Its shoppers, products and purchases are made up.")

@@ -13,6 +13,7 @@ from hopsage.cli.config import options_of
 from hopsage.cli.flags import with_flags
 from hopsage.cli.options import Config, Interactions, Items, K, Users
 from hopsage.console import print_lines, say
+lazy from hopsage.evaluation.result import checked_report
 
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="An .html file for the report.", metavar="FILE")]
 
@@ -64,8 +65,6 @@ def link_predictor(output: Output = None, config: Config = None, **given: Any) -
 
 
 def _report(evaluate: Callable[[], Any], output: Path | None) -> None:
-    from hopsage.evaluation.result import checked_report
-
     if output:
         checked_report(output)
     evaluation = evaluate()

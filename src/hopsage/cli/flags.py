@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from inspect import Parameter, Signature, signature
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, get_args
 
 import typer
 
@@ -11,7 +11,7 @@ from hopsage.presets import Kind, names_for
 from hopsage.settings import Settings
 from hopsage.tables.layout import Layout
 
-Command = TypeVar("Command", bound=Callable[..., None])
+type Command = Callable[..., None]
 
 INTERACTION_COLUMNS = ("user_col", "item_col", "time_col", "weight_col", "event_col", "item_columns")
 GRAPH_COLUMNS = ("source_col", "target_col", "node_col", "graph_col", "time_col", "weight_col", "node_columns")

@@ -8,15 +8,14 @@ import hopsage
 from hopsage.cli.config import options_of
 from hopsage.errors import HopsageError
 from hopsage.tables.layout import Layout, take_layout
+lazy from hopsage.storage.prepared import is_prepared
 
 
-def take_graph(options: dict[str, Any], like: "hopsage.Graph | None" = None) -> "Callable[[], hopsage.Graph]":
+def take_graph(options: dict[str, Any], like: hopsage.Graph | None = None) -> Callable[[], hopsage.Graph]:
     """Remove the options that describe a graph, and give a function that reads it, once the settings have been checked.
 
     What they leave unsaid is as it was for the graph `like`.
     """
-    from hopsage.storage.prepared import is_prepared
-
     edges, nodes, layout = options.pop("edges", None), options.pop("nodes", None), take_layout(options)
     if is_prepared(edges):
         if nodes is not None or layout or "directed" in options:

@@ -5,14 +5,13 @@ from rich.filesize import decimal
 from hopsage.cli.options import Model
 from hopsage.console import print_lines
 from hopsage.presets import names_for
+lazy from hopsage.storage.folder import has_log, read_manifest
 
 _LOGGED = "These counts leave out a server's latest writes, which are in the folder's log. Answers include them."
 
 
 def info(model: Model) -> None:
     """Describe a model: its data, features, training and settings."""
-    from hopsage.storage.folder import has_log, read_manifest
-
     manifest = read_manifest(model)
     state = manifest.state
     lines = [

@@ -1,9 +1,10 @@
 """`hopsage recommend`, `hopsage similar` and `hopsage explain`."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
+lazy import pyarrow as pa
 
 from hopsage.cli.flags import with_id_list_flags
 from hopsage.cli.opening import open_model
@@ -12,11 +13,9 @@ from hopsage.cli.output import emit
 from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.tables.layout import Layout
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from hopsage.models.answering.requests import ListOptions
+lazy from hopsage.models.answering.requests import ListOptions
+lazy from hopsage.ranking.filters import parse_conditions
+lazy from hopsage.tables.nodes import read_ids
 
 Among = Annotated[str | None, file_option("Only the items in this table.")]
 Where = Annotated[
@@ -87,7 +86,7 @@ def explain(
     emit([opened.catalogue.explain(user, item)], output, opened.trained)
 
 
-def _noting_none(lists: "Iterable[pa.Table]", where: Where) -> "Iterator[pa.Table]":
+def _noting_none(lists: Iterable[pa.Table], where: Where) -> Iterator[pa.Table]:
     """A misspelt value is no error, and would otherwise give a bare header."""
     rows = 0
     for table in lists:
@@ -97,25 +96,21 @@ def _noting_none(lists: "Iterable[pa.Table]", where: Where) -> "Iterator[pa.Tabl
         say(f"No item that may be listed meets --where {', '.join(where)}. Check that against the table of items.")
 
 
-def _ids_in(among: Among, model: Any, layout: dict[str, Any]) -> "pa.ChunkedArray | None":
+def _ids_in(among: Among, model: Any, layout: dict[str, Any]) -> pa.ChunkedArray | None:
     """The column may have the name that it had in either table of training."""
-    from hopsage.tables.nodes import read_ids
-
     how = Layout.of(**layout).expecting(item=model.graph.subjects.id_column)
     how = how.expecting(item=model.graph.relations[0].roles.get("item"))
     return None if among is None else read_ids(among, how, "item")
 
 
 def _options(
-    among: "pa.ChunkedArray | None",
+    among: pa.ChunkedArray | None,
     where: Where,
     exclude: Exclude,
     max_per: MaxPer,
     method: Method,
     unknown: Unknown,
-) -> "ListOptions":
-    from hopsage.ranking.filters import parse_conditions
-
+) -> ListOptions:
     column, _, most = (max_per or "").rpartition("=")
     if max_per is not None and not (column and most.strip().isdecimal()):
         raise HopsageError(f"--max-per takes COLUMN=NUMBER, such as restaurant=2, not {max_per!r}.")

@@ -1,7 +1,7 @@
 """`hopsage predict` and `hopsage embed`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -13,10 +13,9 @@ from hopsage.cli.output import emit
 from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.tables.layout import Layout
-
-if TYPE_CHECKING:
-    from hopsage.models.answering.scenes import Scene
-    from hopsage.models.stored.trained import Trained
+lazy from hopsage.cluster.embedding import check_destination, computed, publish, tables_in
+lazy from hopsage.models.answering.scenes import Scene
+lazy from hopsage.models.stored.trained import Trained
 
 Node = Annotated[list[str] | None, ids_option("A node to answer for, in place of all.")]
 Edges = Annotated[str | None, file_option("Run on the graph of these edges, in place of the training graph.")]
@@ -113,8 +112,6 @@ def embed(
 
 
 def _embed_on_spark(model: Path, master: str, node_type: str | None, output: Path | None) -> None:
-    from hopsage.cluster.embedding import check_destination, computed, publish, tables_in
-
     if output:
         check_destination(output)
     with computed(model, master, output, node_type) as (parts, trained):
@@ -125,11 +122,11 @@ def _embed_on_spark(model: Path, master: str, node_type: str | None, output: Pat
     _say_space(trained)
 
 
-def _say_space(trained: "Trained") -> None:
+def _say_space(trained: Trained) -> None:
     say(f"These vectors are of version {trained.lineage.version}, in the space {trained.lineage.space}, by cosine.")
 
 
-def _scene(model: Any, tables: dict[str, Any], add: bool) -> "Scene":
+def _scene(model: Any, tables: dict[str, Any], add: bool) -> Scene:
     edges, nodes = tables.pop("edges"), tables.pop("nodes")
     if edges is None and nodes is not None and not add:
         raise HopsageError("--nodes belongs to another graph. Give that graph's --edges too, or say --add.")

@@ -7,6 +7,7 @@ import hopsage
 from hopsage.cli.startup import import_sparingly, without_collection
 from hopsage.errors import HopsageError
 from hopsage.presets import Kind
+lazy from hopsage.tables.write import check_output
 
 _COMMANDS = {"recommender": "recommend, similar or embed", "embedder": "embed"}
 
@@ -14,8 +15,6 @@ _COMMANDS = {"recommender": "recommend, similar or embed", "embedder": "embed"}
 def open_model(path: Path, output: Path | None, *kinds: Kind) -> Any:
     """A model of one of `kinds`, or of any kind if none are named. A bad `output` is refused first."""
     with without_collection():
-        from hopsage.tables.write import check_output
-
         if output:
             check_output(output)
         import_sparingly()

@@ -3,24 +3,21 @@
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from rich import box
 from rich.table import Table
+lazy import pyarrow as pa
 
 from hopsage.console import printable, say, stdout, writing_stdout
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from hopsage.models.stored.trained import Trained
+lazy from hopsage.models.graphs.display import title_column
+lazy from hopsage.models.stored.trained import Trained
+lazy from hopsage.tables.write import write_csv, write_table
 
 _MOST_SHOWN = 200
 
 
-def emit(tables: "Iterable[pa.Table]", output: Path | None, trained: "Trained") -> None:
-    from hopsage.tables.write import write_csv, write_table
-
+def emit(tables: Iterable[pa.Table], output: Path | None, trained: Trained) -> None:
     if output:
         write_table(tables, output)
         return
@@ -31,10 +28,8 @@ def emit(tables: "Iterable[pa.Table]", output: Path | None, trained: "Trained") 
             write_csv(tables, sys.stdout.buffer)
 
 
-def _show_first(tables: "Iterable[pa.Table]", trained: "Trained") -> None:
+def _show_first(tables: Iterable[pa.Table], trained: Trained) -> None:
     """Tables are computed as they are taken, so it takes no more than it needs."""
-    import pyarrow as pa
-
     taken = []
     for table in tables:
         taken.append(table)
@@ -46,12 +41,8 @@ def _show_first(tables: "Iterable[pa.Table]", trained: "Trained") -> None:
         say(f"These are the first {_MOST_SHOWN} rows. For all of them, add -o FILE.")
 
 
-def titled(table: "pa.Table", trained: "Trained") -> "pa.Table":
+def titled(table: pa.Table, trained: Trained) -> pa.Table:
     """With the items' titles beside their ids, if they have any."""
-    import pyarrow as pa
-
-    from hopsage.models.graphs.display import title_column
-
     items = trained.graph.subjects
     if "item_id" not in table.column_names or (title := title_column(items.columns)) is None:
         return table
@@ -60,7 +51,7 @@ def titled(table: "pa.Table", trained: "Trained") -> "pa.Table":
     return table.add_column(table.column_names.index("item_id") + 1, title, titles)
 
 
-def show(table: "pa.Table") -> None:
+def show(table: pa.Table) -> None:
     shown = Table(*map(printable, table.column_names), box=box.SIMPLE_HEAD, pad_edge=False)
     for row in zip(*(column.to_pylist() for column in table.columns), strict=True):
         shown.add_row(*map(_cell, row))

@@ -13,6 +13,9 @@ from hopsage.cli.options import Config, Directed, Items, Nodes, Users
 from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.tables.layout import Layout, take_layout
+lazy from hopsage.storage.prepared import check_target
+lazy from hopsage.tables.columns import find_role
+lazy from hopsage.tables.read import read_batches
 
 _OF_INTERACTIONS = {"items", "users", *INTERACTION_COLUMNS} - {*GRAPH_COLUMNS}
 _OF_EDGES = {"edges", "nodes", "directed", *GRAPH_COLUMNS} - {*INTERACTION_COLUMNS}
@@ -32,8 +35,6 @@ def prepare(
     **layout: Any,
 ) -> None:
     """Build a graph on disk once. `hopsage train` then takes its folder in place of the tables."""
-    from hopsage.storage.prepared import check_target
-
     check_target(output)
     options = options_of(config, layout | {"items": items, "users": users, "nodes": nodes, "directed": directed})
     if misplaced := [name for name, flag in (("items", items), ("users", users)) if name in options and flag is None]:
@@ -50,9 +51,6 @@ def prepare(
 
 def _holds_edges(table: str | None, options: dict[str, Any]) -> bool:
     """The options tell, or else the table's header does."""
-    from hopsage.tables.columns import find_role
-    from hopsage.tables.read import read_batches
-
     of_edges, of_interactions = options.keys() & _OF_EDGES, options.keys() & _OF_INTERACTIONS
     if of_edges and of_interactions:
         first, second = (min(names).replace("_", "-") for names in (of_interactions, of_edges))

@@ -2,14 +2,16 @@
 
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib import import_module
 
+lazy import pyarrow as pa
+
 
 @contextmanager
-def without_collection() -> Iterator[None]:
+def without_collection() -> Generator[None]:
     """For making objects that last as long as the process. The collector skips them, in the block and ever after."""
     gc.disable()
     try:
@@ -24,8 +26,6 @@ def import_sparingly() -> None:
 
     Arrow then takes a pandas Series for any other sequence, so this is for processes that are given none.
     """
-    import pyarrow as pa
-
     with _without_package("pandas"):
         pa.array([None], from_pandas=True)
     with _without_package("scipy"):  # for its BLAS, which no kernel calls
@@ -33,7 +33,7 @@ def import_sparingly() -> None:
 
 
 @contextmanager
-def _without_package(name: str) -> Iterator[None]:
+def _without_package(name: str) -> Generator[None]:
     """One that is already imported stays."""
     sys.meta_path.insert(0, finder := _Missing(name))
     try:

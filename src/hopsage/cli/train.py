@@ -16,6 +16,9 @@ from hopsage.cli.options import Config, Interactions, Items, Users
 from hopsage.console import say
 from hopsage.errors import HopsageError
 from hopsage.presets import Kind
+lazy from hopsage.models.graphs.relations import choose_relation
+lazy from hopsage.storage.folder import CHECKPOINT, check_target
+lazy from hopsage.training.team import together
 
 app = typer.Typer(help="Train a model and save it in a folder.", no_args_is_help=True)
 
@@ -87,8 +90,6 @@ def _train_on_graph(
 
 
 def _check_same_task(model: Any, task: dict[str, Any]) -> None:
-    from hopsage.models.graphs.relations import choose_relation
-
     extras, keys = model.trained.extras, model.graph.keys
     if task.get("node_type") not in (None, extras.get("node_type")):
         raise HopsageError(f"The model labels the type {extras['node_type']!r}. Leave out --node-type, or --from.")
@@ -106,9 +107,6 @@ def _train(
     further: Callable[[Any], Any],
 ) -> None:
     """Train a new model, or the `earlier` one further, and save it. Both read `options`, which gain a checkpoint."""
-    from hopsage.storage.folder import CHECKPOINT, check_target
-    from hopsage.training.team import together
-
     check_target(output)
     checkpoint = options.setdefault("checkpoint", output)
     with together() as team:

@@ -1,6 +1,6 @@
 """`hopsage update`, `hopsage remove` and `hopsage refresh`."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,6 +12,7 @@ from hopsage.cli.flags import GRAPH_COLUMNS, INTERACTION_COLUMNS, with_table_fla
 from hopsage.cli.opening import open_model, refuse
 from hopsage.cli.options import Graph, Model, NodeType, Unknown, file_option, ids_option
 from hopsage.console import compiling, say
+lazy from hopsage.storage.folder import changing
 
 Quiet = Annotated[bool, typer.Option("--quiet", help="Do not say what changed.")]
 
@@ -68,10 +69,8 @@ def refresh(model: Model, quiet: Quiet = False) -> None:
 
 
 @contextmanager
-def _changing(path: Path, quiet: bool) -> Iterator[Any]:
+def _changing(path: Path, quiet: bool) -> Generator[Any]:
     """Open a model, and save it if the block ends well. Other writers wait meanwhile."""
-    from hopsage.storage.folder import changing
-
     compiling.command_is_verbose = not quiet
     with changing(path):
         yield (model := open_model(path, None))

@@ -2,7 +2,7 @@
 
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -21,6 +21,7 @@ from hopsage.ranking.late import lenders_of
 from hopsage.settings import Settings, whole_number
 from hopsage.storage import files, folder
 from hopsage.tables.write import check_output, check_writable, write_table
+lazy from hopsage.cluster.mapreduce import run
 
 _CHUNK = 1 << 22
 
@@ -58,17 +59,15 @@ def check_destination(output: Path) -> None:
 @contextmanager
 def computed(
     path: str | PathLike[str], spark: Any, output: Path | None, node_type: str | None, block_size: int | None = None
-) -> Iterator[tuple[list[Path], Trained]]:
+) -> Generator[tuple[list[Path], Trained]]:
     """Files of vectors in row order, in a scratch folder beside `output` that goes when the block ends."""
-    from hopsage.cluster.session import session  # first, since it says what to install
+    from hopsage.cluster.session import session  # at once, since it says what to install
 
     size = None if block_size is None else whole_number("block_size", block_size)
     trained = (model := load(path)).trained
     _check_sampler(trained.settings)
     types, lineage = _types_of(model, node_type), trained.lineage
     with _scratch(output.resolve().parent if output else Path.cwd()) as scratch, session(spark) as running:
-        from hopsage.cluster.mapreduce import run
-
         if folder.has_log(path):  # what a server was told is not yet in any file that tasks could map
             model.save(path := scratch / "model")
         source = Path(path).expanduser().resolve() / f"version-{model.version:06d}"
@@ -96,7 +95,7 @@ def publish(parts: list[Path], output: Path) -> None:
 
 
 @contextmanager
-def _scratch(place: Path) -> Iterator[Path]:
+def _scratch(place: Path) -> Generator[Path]:
     scratch = place / f".hopsage-{secrets.token_hex(8)}"
     try:
         scratch.mkdir()  # not by tempfile, whose folders only this user could enter

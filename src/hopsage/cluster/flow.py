@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from pathlib import Path
-from typing import TypeAlias
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
@@ -16,7 +15,7 @@ from pyspark.sql.functions import col
 
 from hopsage.cluster.records import BLOCKS, VECTORS
 
-RowTask: TypeAlias = Callable[[int, int], Iterator[pa.RecordBatch]]
+type RowTask = Callable[[int, int], Iterator[pa.RecordBatch]]
 
 _CHUNKS_PER_TASK = 4
 

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ _CAUSE = re.compile(r"(?:Error|Exception): (.+)")
 
 
 @contextmanager
-def session(spark: str | SparkSession) -> Iterator[SparkSession]:
+def session(spark: str | SparkSession) -> Generator[SparkSession]:
     """From a master's address, or the user's own. A session that was running before is left running."""
     if not isinstance(spark, str | SparkSession):
         raise HopsageError(f"spark must be a master, such as 'local[*]', or a SparkSession, not {spark!r}.")

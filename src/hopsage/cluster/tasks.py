@@ -1,6 +1,6 @@
 """What executors run. Each result depends on its input alone, so Spark may run a task twice, or anywhere."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
@@ -96,7 +96,7 @@ def export(job: Job, vectors: pa.Table) -> str:
 
 
 @contextmanager
-def _running(job: Job) -> Iterator[Plan]:
+def _running(job: Job) -> Generator[Plan]:
     """On one thread: Spark runs a task for each core."""
     with own_defaults(), tuned(1), torch.no_grad():
         yield opened(job)[1]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,9 +19,7 @@ from hopsage.models.learning.labels import read_answers
 from hopsage.models.learning.tasks import vote
 from hopsage.ranking.labels import Labels
 from hopsage.sampling.block import Bags
-
-if TYPE_CHECKING:
-    from hopsage.models.learning.fitting import Callback
+lazy from hopsage.models.learning.fitting import Callback
 
 _THRESHOLDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 0.8, 0.9)
 
@@ -32,7 +30,7 @@ def evaluate_classifier(
     split: Any = None,
     *,
     node_type: str | None = None,
-    callback: "Callback" = None,
+    callback: Callback = None,
     **settings: Any,
 ) -> GraphEvaluation:
     """Train without some labels, and compare the classifier with baselines on those. Keywords are its settings."""

@@ -1,7 +1,7 @@
 """`hopsage.evaluate`."""
 
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,9 +27,7 @@ from hopsage.sampling.keys import generator
 from hopsage.settings import whole_number
 from hopsage.tables.layout import take_layout
 from hopsage.tables.read import Table
-
-if TYPE_CHECKING:
-    from hopsage.models.learning.fitting import Callback
+lazy from hopsage.models.learning.fitting import Callback
 
 _DEPTH = 1000
 _PAIRS = 50_000
@@ -41,7 +39,7 @@ def evaluate(
     users: Table | None = None,
     *,
     k: int = 20,
-    callback: "Callback" = None,
+    callback: Callback = None,
     **settings: Any,
 ) -> Evaluation:
     """Split the interactions, train on one part, and compare each method and baseline on the other.
@@ -67,7 +65,7 @@ def evaluate(
     return Evaluation(pd.DataFrame(rows), model, notes, k, spreads, samples)
 
 
-def _trained(model: Recommender, graph: Graph, train: Mask, callback: "Callback") -> Recommender:
+def _trained(model: Recommender, graph: Graph, train: Mask, callback: Callback) -> Recommender:
     """Items with no training interactions arrive afterwards, so they are not even negatives or part of a vocabulary."""
     items, edges = graph.subjects, graph.edges.take(train)
     sold = np.bincount(edges.target, minlength=len(items)) > 0

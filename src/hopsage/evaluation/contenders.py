@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from hopsage.sampling.block import Bags
 from hopsage.sampling.histories import Histories
 from hopsage.search.allowed import Eligible
 
-Contender: TypeAlias = Callable[[Queries, int, Mask | None], Bags]
+type Contender = Callable[[Queries, int, Mask | None], Bags]
 """From queries, a depth and the eligible items, to lists."""
 
 

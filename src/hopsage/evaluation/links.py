@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -23,16 +23,14 @@ from hopsage.ranking.links import LinkTrial, shared_by
 from hopsage.ranking.metrics import auc, average_precision
 from hopsage.sampling.keys import generator
 from hopsage.sampling.pairs import Pairs
-
-if TYPE_CHECKING:
-    from hopsage.models.learning.fitting import Callback
+lazy from hopsage.models.learning.fitting import Callback
 
 _TEST_SHARE, _MOST_LINKS = 0.2, 20_000
 _MEASURES = {"AUC": auc, "average precision": average_precision}
 
 
 def evaluate_links(
-    graph: Graph, *, relation: Any = None, callback: "Callback" = None, **settings: Any
+    graph: Graph, *, relation: Any = None, callback: Callback = None, **settings: Any
 ) -> GraphEvaluation:
     """Train without some links, and ask each method to tell those from pairs that are not linked."""
     model, graph = LinkPredictor(**settings), folded(plain(graph))

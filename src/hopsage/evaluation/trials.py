@@ -23,7 +23,7 @@ class Trial:
     groups: dict[str, Mask]
     """Sets of items. The lists are judged on the right answers within each."""
 
-    def among(self, name: str, items: Mask) -> "Trial":
+    def among(self, name: str, items: Mask) -> Trial:
         """The cases with a right answer in `items`, which are ranked among themselves."""
         asked = np.flatnonzero(self.truth.where(items[self.truth.places]).sizes)
         return Trial(

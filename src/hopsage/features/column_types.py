@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol, Self, TypeAlias, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
 import pyarrow as pa
 
@@ -16,7 +16,7 @@ from hopsage.features.vectors import Nonzeros, Scaling
 from hopsage.features.vocabulary import TokenColumn, Vocabulary
 from hopsage.tables.values import as_dates, as_numbers
 
-Reader: TypeAlias = Callable[[pa.ChunkedArray, str], Any]
+type Reader = Callable[[pa.ChunkedArray, str], Any]
 
 
 @runtime_checkable
@@ -42,7 +42,7 @@ class SparseEncoder(Protocol):
         """Tokens below `size`, a batch of rows at a time."""
 
 
-Encoder: TypeAlias = DenseEncoder | SparseEncoder
+type Encoder = DenseEncoder | SparseEncoder
 """A frozen dataclass whose fields are arrays and JSON values. Those fields are what a model saves."""
 
 

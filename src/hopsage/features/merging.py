@@ -66,7 +66,7 @@ def _written_over(
     places[rows] = len(stored) + np.arange(len(rows))
     before, after = both.take(rows), both[len(stored) :]
     if pa.types.is_nested(both.type):  # Arrow compares such columns only whole, or a cell at a time
-        same = [True] * len(rows) if before.equals(after) else list(map(pa.Scalar.equals, before, after))
+        same = [True] * len(rows) if before.equals(after) else list(map(pa.Scalar.equals, before, after, strict=False))
     elif pa.types.is_null(both.type):
         same = [True] * len(rows)
     else:
@@ -101,7 +101,7 @@ def joined(*columns: pa.ChunkedArray) -> pa.ChunkedArray:
         spelled = [column.cast(pa.large_list(pa.large_string())) for column in columns]
     else:
         spelled = [_spelled(column) for column in columns]
-    return pa.chunked_array([chunk for column in spelled for chunk in column.chunks], spelled[0].type)
+    return pa.chunked_array([*column.chunks for column in spelled], spelled[0].type)
 
 
 def _spelled(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -9,6 +9,7 @@ from unicodedata import normalize
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from pandas.util import hash_array
 
 from hopsage.arrays import Array, Ints
 from hopsage.features.lists import NUMBER_LIST
@@ -99,8 +100,6 @@ def _hashed(
     rows: Ints, tokens: pa.Array, fold: Callable[[str], str] = str.casefold, normalised: bool = True
 ) -> Occurrences:
     """Drops null tokens. Python sees each distinct token once."""
-    from pandas.util import hash_array
-
     encoded = tokens.drop_null().dictionary_encode()
     written = [fold(token) for token in encoded.dictionary.to_pylist()]
     normal = [normalize("NFKC", token) for token in written] if normalised else written

@@ -4,15 +4,13 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.resources import files
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import caching, codegen, event
 from numba.core.runtime import rtsys
 
 from hopsage.console import compiling
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Every fast-math licence but the two that assume there is no NaN or infinity.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz", "afn"}}
@@ -48,7 +46,7 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Announcer())
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile on first use, and keep the machine code on disk where there is a folder to write to."""
     function.__qualname__ += f"_{_SHARED:x}"
     compiled = numba.njit(**_OPTIONS)(function)
@@ -57,7 +55,7 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """A piece of a kernel. It may not allocate, and so is free of reference counting."""
     return cast(F, numba.njit(**_OPTIONS, forceinline=True, _nrt=False)(function))
 

@@ -2,17 +2,15 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from threadpoolctl import ThreadpoolController
-
-T = TypeVar("T")
 
 _CORES: int = numba.config.NUMBA_NUM_THREADS
 _limit = ContextVar("threads", default=_CORES)
@@ -29,7 +27,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def _started(work: Callable[[], T]) -> Future[T]:
+def _started[T](work: Callable[[], T]) -> Future[T]:
     try:
         return _pool().submit(copy_context().run, work)
     except RuntimeError:  # pools close when the main thread ends, and whoever wants this work then does it
@@ -37,7 +35,7 @@ def _started(work: Callable[[], T]) -> Future[T]:
 
 
 @contextmanager
-def using_threads(count: int | None) -> Iterator[None]:
+def using_threads(count: int | None) -> Generator[None]:
     """Within the block, `spread` uses at most `count` threads. None means every core."""
     token = _limit.set(min(count or _CORES, _CORES))
     try:
@@ -73,7 +71,7 @@ def spread(work: Callable[..., object], count: int, *args: Any, tile: int = 1024
                 helper.result()
 
 
-def meanwhile(work: Callable[[], T]) -> Callable[[], T]:
+def meanwhile[T](work: Callable[[], T]) -> Callable[[], T]:
     """Start some work on a spare thread, and give a function for its result, which does the work if no thread has."""
     if thread_count() == 1:
         return work

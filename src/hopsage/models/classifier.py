@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 from numbers import Real
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+lazy import pandas as pd
 
 from hopsage.arrays import Array, Ints
 from hopsage.errors import HopsageError
@@ -19,11 +20,9 @@ from hopsage.models.learning.labels import Answers, moved_to, read_answers
 from hopsage.models.node_models import NodeModel
 from hopsage.models.stored.trained import Trained
 from hopsage.ranking.labels import calibrated, probabilities
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from hopsage.models.learning.fitting import Callback
+lazy from hopsage.models.learning.continuing import continue_classifier
+lazy from hopsage.models.learning.fitting import Callback
+lazy from hopsage.models.learning.tasks import learn_labels
 
 
 class NodeClassifier(NodeModel):
@@ -32,7 +31,7 @@ class NodeClassifier(NodeModel):
     kind = "classifier"
 
     def fit(
-        self, graph: Graph, labels: Any, split: Any = None, *, node_type: str | None = None, callback: "Callback" = None
+        self, graph: Graph, labels: Any, split: Any = None, *, node_type: str | None = None, callback: Callback = None
     ) -> Self:
         """`labels` is a column, a list or pattern (`go_*`) of 0/1 columns, an array in node order, or a dict by id.
 
@@ -52,9 +51,7 @@ class NodeClassifier(NodeModel):
         }
         return replace(graph, nodes=nodes)
 
-    def fit_answers(self, graph: Graph, answers: Answers, callback: "Callback") -> Self:
-        from hopsage.models.learning.tasks import learn_labels
-
+    def fit_answers(self, graph: Graph, answers: Answers, callback: Callback) -> Self:
         labels = answers.labels
         job = {"per_class": len(labels.train) / labels.classes, "labels": labels.classes if labels.several else 1}
         return self._fitted(
@@ -62,11 +59,9 @@ class NodeClassifier(NodeModel):
         )
 
     def partial_fit(
-        self, graph: Graph, labels: Any, split: Any = None, *, callback: "Callback" = None, **settings: Any
+        self, graph: Graph, labels: Any, split: Any = None, *, callback: Callback = None, **settings: Any
     ) -> Self:
         """Add what the model lacks of `graph`, and train some more on its labels, which must be of the same classes."""
-        from hopsage.models.learning.continuing import continue_classifier
-
         graph = self.readied(graph)
         answers = read_answers(graph, labels, split, self.trained.extras["node_type"], self.settings.random_state)
 
@@ -91,7 +86,7 @@ class NodeClassifier(NodeModel):
         threshold: float | None = None,
         unknown: Unknown = "error",
         **layout: Any,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """node_id, label and that label's probability, for some nodes or all.
 
         They are of the training graph; of another `graph`; or of the first as if `edges` and `nodes` were added.
@@ -109,7 +104,7 @@ class NodeClassifier(NodeModel):
         nodes: Any = None,
         unknown: Unknown = "error",
         **layout: Any,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """node_id, and a column of probabilities for each label."""
         frame = to_frame([self.probability_table(self.scene(graph, edges, nodes, layout), ids, unknown)])
         return frame.set_axis([*frame.columns[: -len(self.classes)], *self.classes], axis="columns")

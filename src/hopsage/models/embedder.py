@@ -1,15 +1,15 @@
 """The public node embedder."""
 
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from hopsage.models.answering.foreign import plain
 from hopsage.models.graphs.folding import folded
 from hopsage.models.graphs.graph import Graph
 from hopsage.models.graphs.nodes import NOW
 from hopsage.models.node_models import NodeModel
-
-if TYPE_CHECKING:
-    from hopsage.models.learning.fitting import Callback
+lazy from hopsage.models.learning.continuing import continue_embedder
+lazy from hopsage.models.learning.fitting import Callback
+lazy from hopsage.models.learning.tasks import learn_vectors
 
 
 class NodeEmbedder(NodeModel):
@@ -17,17 +17,13 @@ class NodeEmbedder(NodeModel):
 
     kind = "embedder"
 
-    def fit(self, graph: Graph, *, callback: "Callback" = None) -> Self:
-        from hopsage.models.learning.tasks import learn_vectors
-
+    def fit(self, graph: Graph, *, callback: Callback = None) -> Self:
         graph = folded(plain(graph))
         until = NOW if any(map(self._has_time, graph.nodes.values())) else None
         return self._fitted(learn_vectors(graph, self._recipes(graph, timed=until is not None), until, callback))
 
-    def partial_fit(self, graph: Graph | None = None, *, callback: "Callback" = None, **settings: Any) -> Self:
+    def partial_fit(self, graph: Graph | None = None, *, callback: Callback = None, **settings: Any) -> Self:
         """Add what the model lacks of `graph`, and train some more. Its vectors stay in their space."""
-        from hopsage.models.learning.continuing import continue_embedder
-
         return self._continue(
             self._tables_of(graph), settings, lambda trained: continue_embedder(trained, settings, callback)
         )

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import pyarrow as pa
+lazy import pandas as pd
 
 from hopsage.arrays import Ints
 from hopsage.models.answering.foreign import plain
@@ -20,11 +21,9 @@ from hopsage.settings import whole_number
 from hopsage.tables.edges import read_pairs
 from hopsage.tables.layout import Layout
 from hopsage.tables.read import Table
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from hopsage.models.learning.fitting import Callback
+lazy from hopsage.models.learning.continuing import continue_linker
+lazy from hopsage.models.learning.fitting import Callback
+lazy from hopsage.models.learning.tasks import learn_links
 
 
 class LinkPredictor(NodeModel):
@@ -32,18 +31,14 @@ class LinkPredictor(NodeModel):
 
     kind = "link-predictor"
 
-    def fit(self, graph: Graph, *, relation: Any = None, callback: "Callback" = None) -> Self:
+    def fit(self, graph: Graph, *, relation: Any = None, callback: Callback = None) -> Self:
         """It learns to predict every relation, or just one. Either way it reads them all."""
-        from hopsage.models.learning.tasks import learn_links
-
         graph = folded(plain(graph))
         only = None if relation is None else graph.keys.index(choose_relation(graph.keys, relation))
         return self._fitted(learn_links(graph, self._recipes(graph), only, callback))
 
-    def partial_fit(self, graph: Graph | None = None, *, callback: "Callback" = None, **settings: Any) -> Self:
+    def partial_fit(self, graph: Graph | None = None, *, callback: Callback = None, **settings: Any) -> Self:
         """Add what the model lacks of `graph`, and train some more. Its vectors stay in their space."""
-        from hopsage.models.learning.continuing import continue_linker
-
         return self._continue(
             self._tables_of(graph), settings, lambda trained: continue_linker(trained, settings, callback)
         )
@@ -58,7 +53,7 @@ class LinkPredictor(NodeModel):
         nodes: Any = None,
         unknown: Unknown = "error",
         **layout: Any,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """source, target and a score from 0 to 1, for each row of `pairs`.
 
         A pair that is an edge already is scored without that edge, so that it cannot vouch for itself.
@@ -78,7 +73,7 @@ class LinkPredictor(NodeModel):
         nodes: Any = None,
         unknown: Unknown = "error",
         **layout: Any,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """The `k` best new links of some of a relation's sources, or of all: source, target, score, rank."""
         return to_frame(self.proposal_tables(self.scene(graph, edges, nodes, layout), ids, k, relation, unknown, True))
 

@@ -18,6 +18,8 @@ from hopsage.models.stored.trained import Trained
 from hopsage.presets import Kind, names_for, recipes
 from hopsage.settings import Settings
 from hopsage.storage.position import Position
+lazy from hopsage.models.learning.continuing import keep_changeable
+lazy from hopsage.models.stored.saving import save
 
 writing = threading.RLock()
 """Changes take turns. Readers never wait: each keeps the graph that it found, though a vector may move."""
@@ -77,8 +79,6 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a model folder. Whatever happens, it holds the old model or the new one, whole."""
-        from hopsage.models.stored.saving import save  # which loads models, and so imports every kind
-
         save(self, path)
 
     def saved_as(self, version: int) -> None:
@@ -99,7 +99,6 @@ class Model:
 
     def _continue(self, tables: Tables, options: dict[str, Any], train: Callable[[Trained], Trained]) -> Self:
         """It works on a copy, so that the model stays as it was unless the training succeeds."""
-        from hopsage.models.learning.continuing import keep_changeable
 
         def longer(trained: Trained) -> tuple[Trained, list[str]]:
             fresh, notes = updating.updated(trained.copied(), only_new(without_removed(tables, trained), trained.graph))

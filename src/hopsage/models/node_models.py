@@ -1,10 +1,11 @@
 """What the models of a graph of nodes share."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+lazy import pandas as pd
 
 from hopsage.console import say
 from hopsage.errors import HopsageError
@@ -24,9 +25,6 @@ from hopsage.tables.columns import match_column
 from hopsage.tables.id_text import TEXT
 from hopsage.tables.layout import Layout
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 
 class NodeModel(Model):
     def embeddings(
@@ -40,7 +38,7 @@ class NodeModel(Model):
         since: int | None = None,
         unknown: Unknown = "error",
         **layout: Any,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """node_id and vector, of length 1, for some nodes or all. With several types, also node_type.
 
         They are of the training graph; of another `graph`; or of the first as if `edges` and `nodes` were added.

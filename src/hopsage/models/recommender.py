@@ -1,9 +1,10 @@
 """The public recommender."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, Self, Unpack
+from typing import Any, Literal, Self, Unpack
 
 import pyarrow as pa
+lazy import pandas as pd
 
 from hopsage.errors import HopsageError
 from hopsage.models.answering.catalogue import Catalogue
@@ -21,11 +22,9 @@ from hopsage.settings import Settings
 from hopsage.storage.prepared import is_prepared
 from hopsage.tables.layout import Layout, take_layout
 from hopsage.tables.read import Table
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from hopsage.models.learning.fitting import Callback
+lazy from hopsage.models.learning.continuing import continue_recommender
+lazy from hopsage.models.learning.fitting import Callback
+lazy from hopsage.models.learning.teaching import learn_recommendations
 
 
 class Recommender(Model):
@@ -48,7 +47,7 @@ class Recommender(Model):
         items: Table | None = None,
         users: Table | None = None,
         *,
-        callback: "Callback" = None,
+        callback: Callback = None,
         **layout: Any,
     ) -> Self:
         """Learn from interactions, and from the columns of `items` and `users`. `callback` is called after each step.
@@ -75,8 +74,6 @@ class Recommender(Model):
             )
         elif interactions.stride == 1:
             raise HopsageError("This graph has no users and items. Build one with Graph.from_interactions.")
-        from hopsage.models.learning.teaching import learn_recommendations  # brings PyTorch
-
         (settings,) = recipes(self.kind, self._given, Job(items=len(interactions.subjects)))
         return self._fitted(learn_recommendations(interactions, settings, callback))
 
@@ -86,15 +83,13 @@ class Recommender(Model):
         items: Table | None = None,
         users: Table | None = None,
         *,
-        callback: "Callback" = None,
+        callback: Callback = None,
         **options: Any,
     ) -> Self:
         """Add what the model lacks of these tables, and train some more. Its vectors stay in their space.
 
         Keywords name columns, or set how long to train, such as `epochs=`.
         """
-        from hopsage.models.learning.continuing import continue_recommender
-
         tables = self._tables(interactions, items, users, take_layout(options))
         return self._continue(tables, options, lambda trained: continue_recommender(trained, options, callback))
 
@@ -121,35 +116,33 @@ class Recommender(Model):
             raise HopsageError("Give remove some ids of items or of users.")
         return self._remove({"item": items, "user": users}, unknown, verbose)
 
-    def recommend(self, user_ids: Any = None, k: int = 20, **options: Unpack[ListOptions]) -> "pd.DataFrame":
+    def recommend(self, user_ids: Any = None, k: int = 20, **options: Unpack[ListOptions]) -> pd.DataFrame:
         """A list for each user, or for every user: user_id, item_id, score, rank, source.
 
         A user with no history gets what suits their features, or else popular items.
         """
         return to_frame(self.catalogue.recommend(user_ids, k, options, held=True))
 
-    def recommend_for(self, history: Any, k: int = 20, **options: Unpack[ListOptions]) -> "pd.DataFrame":
+    def recommend_for(self, history: Any, k: int = 20, **options: Unpack[ListOptions]) -> pd.DataFrame:
         """A list for a visitor who is known only by some item ids, oldest first: item_id, score, rank, source."""
         return to_frame([self.catalogue.recommend_for(history, k, options)])
 
-    def similar_items(self, item_ids: Any = None, k: int = 20, **options: Unpack[ListOptions]) -> "pd.DataFrame":
+    def similar_items(self, item_ids: Any = None, k: int = 20, **options: Unpack[ListOptions]) -> pd.DataFrame:
         """Related items for each item, or for every item: query_item_id, item_id, score, rank, source."""
         return to_frame(self.catalogue.similar_items(item_ids, k, options, held=True))
 
-    def explain(self, user_id: Any, item_id: Any) -> "pd.DataFrame":
+    def explain(self, user_id: Any, item_id: Any) -> pd.DataFrame:
         """What is behind the blend's score of one item for one user: kind, name, item_id, value, contribution.
 
         The contributions of the `signal` rows add up to the `score` row. That of a `history` item is how far the score
         falls without it. The `neighbor` rows are the items that the item's vector is pooled from, with their weights.
         """
-        from pandas import Int64Dtype  # which keeps long ids whole beside nulls
-
         frame: pd.DataFrame = self.catalogue.explain(user_id, item_id).to_pandas(
-            types_mapper={pa.int64(): Int64Dtype()}.get
+            types_mapper={pa.int64(): pd.Int64Dtype()}.get  # which keeps long ids whole beside nulls
         )
         return frame
 
-    def embeddings(self, of: Literal["items", "users"] = "items", *, since: int | None = None) -> "pd.DataFrame":
+    def embeddings(self, of: Literal["items", "users"] = "items", *, since: int | None = None) -> pd.DataFrame:
         """item_id or user_id, and vector. Vectors have length 1, and their dot product is their cosine.
 
         `since` gives only the items that have changed or been removed since that version.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate, pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,8 +19,6 @@ from hopsage.nn.products import Times, padded_rows, times
 from hopsage.nn.runtime import as_array, as_tensor, in_tiles, room, stored
 from hopsage.sampling.block import Bags
 
-T = TypeVar("T")
-
 _LEAST_PRODUCTS, _LEAST_SUMS, _LEAST_PICKS = 1 << 25, 1 << 22, 20_000
 """Less work than this takes no longer than handing it to another thread."""
 
@@ -31,14 +29,14 @@ _WayBack = Callable[[], tuple[Ints | None, Bags]]
 def pool(gathers: Sequence[Gather], dtype: torch.dtype, activation: Activation) -> Tensor:
     options = gathers, _ways_back(gathers), dtype, activation
     tables = (gather.table for gather in gathers)
-    out: Tensor = _Pool.apply(options, *tables)  # type: ignore[no-untyped-call]
+    out: Tensor = _Pool.apply(options, *tables)
     return out
 
 
 def dense(gathers: Sequence[Gather], linear: Weights, dtype: torch.dtype, activation: Activation) -> Tensor:
     options = gathers, _ways_back(gathers), dtype, activation, torch.is_grad_enabled()
     tables = (gather.table for gather in gathers)
-    out: Tensor = _Dense.apply(options, linear.weight, linear.bias, *tables)  # type: ignore[no-untyped-call]
+    out: Tensor = _Dense.apply(options, linear.weight, linear.bias, *tables)
     return out
 
 
@@ -158,7 +156,7 @@ def _sum(parts: Sequence[tuple[Array, Bags]], out: Array, finish: _Finish | None
     return out
 
 
-def early(transpose: Callable[[], T], bags: Bags | None) -> Callable[[], T]:
+def early[T](transpose: Callable[[], T], bags: Bags | None) -> Callable[[], T]:
     """One thread has to transpose some bags alone, so a spare one starts on that during the forward pass."""
     return meanwhile(transpose) if bags and len(bags.places) > _LEAST_PICKS else transpose
 

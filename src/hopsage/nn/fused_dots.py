@@ -11,7 +11,7 @@ from hopsage.nn.runtime import as_array, as_tensor, room
 
 
 def dots(queries: Tensor, picks: Tensor) -> Tensor:
-    scores: Tensor = _Dots.apply(queries, picks)  # type: ignore[no-untyped-call]
+    scores: Tensor = _Dots.apply(queries, picks)
     return scores
 
 

@@ -17,7 +17,7 @@ _TILE = 1024
 
 
 def gated(gather: Gather, sides: Ints, gates: Tensor) -> Tensor:
-    out: Tensor = _Gated.apply(gather.table.contiguous(), gates, gather.picks, sides)  # type: ignore[no-untyped-call]
+    out: Tensor = _Gated.apply(gather.table.contiguous(), gates, gather.picks, sides)
     return out
 
 

@@ -13,7 +13,7 @@ _TILE = 256
 
 
 def lstm_step(gates: Tensor, memory: Tensor) -> tuple[Tensor, Tensor]:
-    out, memory = _Step.apply(gates.contiguous().view(-1, memory.shape[1]), memory.contiguous())  # type: ignore[no-untyped-call]
+    out, memory = _Step.apply(gates.contiguous().view(-1, memory.shape[1]), memory.contiguous())
     return out, memory
 
 

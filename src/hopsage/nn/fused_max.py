@@ -17,7 +17,7 @@ from hopsage.sampling.block import Bags
 
 
 def maximum(gather: Gather) -> Tensor:
-    out: Tensor = _Maximum.apply(gather.table, gather.picks)  # type: ignore[no-untyped-call]
+    out: Tensor = _Maximum.apply(gather.table, gather.picks)
     return out
 
 

@@ -1,7 +1,7 @@
 """What an operation reads, and what it does to its result."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from torch import Tensor, nn
@@ -26,7 +26,7 @@ class Gather:
     def picks(self) -> Bags:
         return Bags.each(np.arange(len(self.table))) if self.bags is None else self.bags
 
-    def then(self, bags: Bags) -> "Gather":
+    def then(self, bags: Bags) -> Gather:
         """Bags of this gather's results. It must be a plain row lookup."""
         return Gather(self.table, bags if self.bags is None else bags.looked_up(self.bags.places))
 
@@ -36,7 +36,7 @@ class Affine(NamedTuple):
     bias: Tensor
 
 
-Weights: TypeAlias = nn.Linear | Affine
+type Weights = nn.Linear | Affine
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -13,7 +12,7 @@ from hopsage.kernels.products import fill_panels, fill_panels_across, multiply
 from hopsage.kernels.strips import STRIP
 from hopsage.nn.runtime import as_tensor, room
 
-Times: TypeAlias = Callable[[Array, Array], None]
+type Times = Callable[[Array, Array], None]
 """Takes a left factor and `out`, which must be in C order."""
 
 

@@ -46,7 +46,7 @@ class Rivals:
         """`scores().exp().sum(1)`, as float32."""
         if not self.queries.is_cpu:
             return self.scores().exp().sum(1, dtype=torch.float32)
-        totals: Tensor = _ExpTotals.apply(self.queries, self.vectors, self.shared, self.known)  # type: ignore[no-untyped-call]
+        totals: Tensor = _ExpTotals.apply(self.queries, self.vectors, self.shared, self.known)
         if not self.hard.numel():
             return totals
         return totals + _ruled_out(self.hard.clone(), self.known[0], self.known[1] - len(self.vectors)).exp().sum(1)

@@ -3,7 +3,7 @@
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -28,7 +28,7 @@ def dtype_for(precision: str) -> torch.dtype:
 
 
 @contextmanager
-def tuned(threads: int | None = None) -> Iterator[None]:
+def tuned(threads: int | None = None) -> Generator[None]:
     """Run layers at full speed: our threads do all the spreading, and large buffers are used again.
 
     PyTorch's own workers spin between calls, and would take cores from ours.
@@ -42,7 +42,7 @@ def tuned(threads: int | None = None) -> Iterator[None]:
 
 
 @contextmanager
-def own_defaults() -> Iterator[None]:
+def own_defaults() -> Generator[None]:
     """Gradients on and float32 tensors, whatever the program around us has chosen."""
     before = torch.get_default_dtype()
     torch.set_default_dtype(torch.float32)
@@ -59,7 +59,7 @@ def own_defaults() -> Iterator[None]:
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
+def seeded(seed: int) -> Generator[None]:
     """Draw starting weights from a seed, and leave the program's own random state as it was."""
     with _seeding, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
@@ -119,7 +119,7 @@ def as_array(tensor: Tensor) -> Array:
 
 
 @contextmanager
-def _one_torch_thread() -> Iterator[None]:
+def _one_torch_thread() -> Generator[None]:
     before = torch.get_num_threads()
     if before == 1:
         yield

@@ -1,7 +1,7 @@
 """A loss in plain PyTorch, run tile by tile on our threads, so that its large intermediates never exist whole."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -10,9 +10,9 @@ from hopsage.nn.gather import Gather
 from hopsage.nn.ops import pool
 from hopsage.nn.runtime import empty, in_tiles
 
-TileLoss: TypeAlias = Callable[..., Tensor]
+type TileLoss = Callable[..., Tensor]
 """Takes `lo`, `hi`, those rows of each split part, and then the shared parts whole."""
-Cut: TypeAlias = Callable[..., tuple[list[Tensor], list[Tensor]]]
+type Cut = Callable[..., tuple[list[Tensor], list[Tensor]]]
 """Takes some tensors, and gives views that cover them: the parts to split into tiles, and those that tiles share."""
 
 
@@ -24,7 +24,7 @@ def sum_over_tiles(loss: TileLoss, cut: Cut, size: int, *tensors: Tensor) -> Ten
     if not tensors[0].is_cpu:
         split, shared = cut(*tensors)
         return loss(0, len(split[0]), *split, *shared)
-    total: Tensor = _Sum.apply(loss, cut, size, *tensors)  # type: ignore[no-untyped-call]
+    total: Tensor = _Sum.apply(loss, cut, size, *tensors)
     return total
 
 

@@ -70,7 +70,7 @@ class Content:
     def take(self, rows: Ints) -> Self:
         return replace(self, dense=spill.taken(self.dense, rows), tokens=self.tokens_of(rows), bags=None)
 
-    def written(self, rows: Ints, fresh: "Content") -> Self:
+    def written(self, rows: Ints, fresh: Content) -> Self:
         """With `fresh` at the ascending `rows`, of which those past the end are the next. `dense` changes in place."""
         if not len(rows):
             return self

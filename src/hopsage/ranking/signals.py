@@ -102,7 +102,7 @@ class Evidence:
     last: Bags
 
     @classmethod
-    def of(cls, known: Knowledge, queries: Queries) -> "Evidence":
+    def of(cls, known: Knowledge, queries: Queries) -> Evidence:
         items, timed = latest(queries.items), known.edges.time is not None
         faded = (by_recency(items, *fade) if timed else items for fade in ((3, 0.6), (3, 1.5), (1, 2)))
         return cls(

@@ -37,7 +37,7 @@ class Bags:
         return cls(np.zeros(count + 1, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))
 
     @classmethod
-    def joined(cls, parts: Sequence["Bags"]) -> Self:
+    def joined(cls, parts: Sequence[Bags]) -> Self:
         sizes, places, weights = zip(*((part.sizes, part.places, part.weights) for part in parts), strict=True)
         return cls.sized(np.concatenate(sizes), np.concatenate(places), np.concatenate(weights))
 
@@ -93,7 +93,7 @@ class Bags:
         offsets = self.offsets + np.arange(len(self.offsets))
         return type(self)(offsets, np.insert(self.places, starts, places), np.insert(self.weights, starts, weights))
 
-    def beside(self, more: "Bags") -> Self:
+    def beside(self, more: Bags) -> Self:
         """Each bag followed by the picks of the same bag of `more`."""
         both = self.joined([self, more]).take(np.arange(2 * len(self)).reshape(2, -1).T.ravel())
         return replace(both, offsets=self.offsets + more.offsets)
@@ -111,7 +111,7 @@ class Bags:
         at = np.searchsorted(keys, wanted := owners * size + places)
         return np.where((keys[at] == wanted) & (places >= 0), first[at], -1)
 
-    def within(self, other: "Bags") -> Mask:
+    def within(self, other: Bags) -> Mask:
         """Whether each pick is also in the same bag of `other`."""
         return other.find(self.owners, self.places) >= 0
 

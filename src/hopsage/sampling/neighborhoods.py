@@ -96,7 +96,7 @@ class Neighborhoods:
             rows = rows if blocks[0].sources is None else blocks[0].sources
         return blocks
 
-    def complete(self) -> "Neighborhoods":
+    def complete(self) -> Neighborhoods:
         """With every neighbour in place of a random draw of them. Under a clock that would cost too much."""
         if not isinstance(self.sampler, Draws) or self._clock is not None:
             return self

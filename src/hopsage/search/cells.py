@@ -1,12 +1,13 @@
 """The approximate index, Faiss's inverted file: rows lie as bytes in k-means cells, and a query reads a few cells."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+lazy import faiss
 
 from hopsage.arrays import Floats, Ints, State
 from hopsage.search.allowed import Allowed
@@ -23,10 +24,8 @@ _FEWEST_PROBES = 8
 
 
 @contextmanager
-def _faiss() -> Iterator[Any]:
+def _faiss() -> Generator[Any]:
     """Faiss on the calling thread alone. Its OpenMP pool would fight ours for cores, and hang after a fork."""
-    import faiss
-
     before = faiss.omp_get_max_threads()  # the count belongs to this thread, and PyTorch may read it too
     faiss.omp_set_num_threads(1)
     try:

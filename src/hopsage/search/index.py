@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from hopsage.search.hashes import Hashes
 from hopsage.search.heaps import Heaps
 from hopsage.search.shortlists import offer_shortlists
 
-Kind: TypeAlias = Literal["exact", "approximate", "lsh"]
+type Kind = Literal["exact", "approximate", "lsh"]
 
 _KINDS: dict[Kind, type[Codes | Cells | Hashes]] = {"exact": Codes, "approximate": Cells, "lsh": Hashes}
 LARGE = 200_000

@@ -1,7 +1,7 @@
 """What goes back: rows as JSON, or a refusal that names its cause."""
 
 import json
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -12,10 +12,8 @@ from hopsage.errors import HopsageError, UnknownId
 from hopsage.server.live import Unavailable
 from hopsage.storage.targets import Unwritable
 
-Row = TypeVar("Row")
 
-
-class Items(BaseModel, Generic[Row]):
+class Items[Row](BaseModel):
     items: list[Row]
 
 

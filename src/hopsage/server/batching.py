@@ -6,11 +6,6 @@ import time
 from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
-
-Key = TypeVar("Key", bound=Hashable)
-Question = TypeVar("Question")
-Answer = TypeVar("Answer")
 
 _FEWEST, _MOST = 8, 64
 """Questions in a batch. Each batch has a fixed cost, so fewer than the first are not shared among lanes."""
@@ -20,13 +15,13 @@ _REMEMBERED = 256
 
 
 @dataclass
-class _Line(Generic[Question, Answer]):
+class _Line[Question, Answer]:
     waiting: list[tuple[Question, asyncio.Future[Answer]]] = field(default_factory=list)
     unanswered: int = 0
     lanes: set[asyncio.Task[None]] = field(default_factory=set)
 
 
-class Batcher(Generic[Key, Question, Answer]):
+class Batcher[Key: Hashable, Question, Answer]:
     """Each key has at most `lanes` batches at work, and what arrives meanwhile makes up its next.
 
     A key is `steady` if its work never waits, and one batch's time foretells the next one's.

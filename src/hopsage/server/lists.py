@@ -2,7 +2,7 @@
 
 from functools import partial
 from itertools import compress
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
@@ -17,9 +17,9 @@ from hopsage.server.live import Live
 from hopsage.server.shapes import MOST_IDS, Id, Ids, K, Shape, Text, Value
 from hopsage.server.shortcut import Shortcut
 
-Kind: TypeAlias = Literal["user", "item"]
-Texts: TypeAlias = Annotated[tuple[Text, ...], Field(max_length=MOST_IDS)]
-Range: TypeAlias = dict[Literal[">", ">=", "<", "<="], Value]
+Kind = Literal["user", "item"]
+Texts = Annotated[tuple[Text, ...], Field(max_length=MOST_IDS)]
+Range = dict[Literal[">", ">=", "<", "<="], Value]
 
 _MOST_CONDITIONS = 100
 _MOST_LANES = 4

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -79,7 +79,7 @@ class Live:
                     self._fold()
 
     @contextmanager
-    def _as_writer(self) -> Iterator[None]:
+    def _as_writer(self) -> Generator[None]:
         with ExitStack() as held:
             with _unavailable():
                 held.enter_context(folder.changing(self.path))
@@ -133,7 +133,7 @@ def _ready_for_reads(model: Any) -> Any:
 
 
 @contextmanager
-def living(path: Path, images: Path | None = None, *, writable: bool) -> Iterator[Live]:
+def living(path: Path, images: Path | None = None, *, writable: bool) -> Generator[Live]:
     """If the block ends well, the folder is left with no log to replay."""
     with ExitStack() as held:
         if writable:
@@ -150,7 +150,7 @@ def living(path: Path, images: Path | None = None, *, writable: bool) -> Iterato
 
 
 @contextmanager
-def _unavailable() -> Iterator[None]:
+def _unavailable() -> Generator[None]:
     try:
         yield
     except HopsageError as error:

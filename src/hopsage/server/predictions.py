@@ -2,8 +2,8 @@
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-from itertools import accumulate, chain, pairwise
-from typing import Annotated, Any, TypeAlias, cast
+from itertools import accumulate, pairwise
+from typing import Annotated, Any, cast
 
 import pyarrow as pa
 from fastapi import APIRouter, Query, Response
@@ -36,7 +36,7 @@ from hopsage.server.pretrained import with_vectors
 from hopsage.server.shortcut import Shortcut
 from hopsage.tables.layout import Layout
 
-Answering: TypeAlias = Callable[[Any, list[Any], Any], pa.Table]
+type Answering = Callable[[Any, list[Any], Any], pa.Table]
 """From a model, some nodes or pairs, and the rest of a request."""
 _QUESTIONS = {"node_id", "source", "target"}
 """Requests that differ only in these can share a batch."""
@@ -122,7 +122,7 @@ def _answers(model: Any, key: tuple[Answering, Asked], requests: list[list[Any]]
 
     bounds = [*accumulate(map(len, requests), initial=0)]
     if len(requests) > 1 and not (table_for is _labels and model.trained.extras["several"]):
-        rows = alone([*chain.from_iterable(requests)])
+        rows = alone([*request for request in requests])
         if isinstance(rows, list) and len(rows) == bounds[-1]:
             return [rows[start:end] for start, end in pairwise(bounds)]
     return [*map(alone, requests)]

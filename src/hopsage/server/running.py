@@ -1,7 +1,7 @@
 """From a folder and an address to a running server."""
 
 import socket
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from ipaddress import ip_address
 from pathlib import Path
@@ -52,7 +52,7 @@ class Server(uvicorn.Server):
 @contextmanager
 def listening(
     path: Path, host: str, port: int, token: str | None, images: Path | None = None, *, read_only: bool = False
-) -> Iterator[Server]:
+) -> Generator[Server]:
     """Bound to its address, with its model ready for reads. Connections wait until it is run."""
     if images and not (images := images.expanduser().resolve()).is_dir():
         raise HopsageError(f"{images} is not a folder. Give --images the folder that the image paths start from.")

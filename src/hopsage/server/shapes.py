@@ -1,6 +1,6 @@
 """The pieces that requests are made of, and their limits."""
 
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 from pydantic import (
     AfterValidator,
@@ -32,31 +32,29 @@ def _with_message(message: str) -> GetPydanticSchema:
 
 def _within_limits(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """Rows that each name other columns are small as JSON, and huge as a table."""
-    columns = len({name for row in rows for name in row})
+    columns = len({*row for row in rows})
     if columns > MOST_COLUMNS or columns * len(rows) > MOST_CELLS:
         raise ValueError(f"A request may have {MOST_COLUMNS:,} columns, and {MOST_CELLS:,} rows times columns")
     return rows
 
 
-Text: TypeAlias = Annotated[StrictStr, Field(min_length=1, max_length=2000)]
-Id: TypeAlias = Annotated[StrictInt | Text, _with_message("An id is a whole number, or text of 1 to 2,000 characters")]
-Ids: TypeAlias = Annotated[list[Id], Field(max_length=MOST_IDS)]
-K: TypeAlias = Annotated[int, Field(ge=1, le=MOST_K, description="The length of the list.")]
+Text = Annotated[StrictStr, Field(min_length=1, max_length=2000)]
+Id = Annotated[StrictInt | Text, _with_message("An id is a whole number, or text of 1 to 2,000 characters")]
+Ids = Annotated[list[Id], Field(max_length=MOST_IDS)]
+K = Annotated[int, Field(ge=1, le=MOST_K, description="The length of the list.")]
 
-GraphName: TypeAlias = Annotated[Text | None, Field(description="The graph that the nodes are in, if there are many.")]
+GraphName = Annotated[Text | None, Field(description="The graph that the nodes are in, if there are many.")]
 
-Value: TypeAlias = (
+Value = (
     StrictBool
     | StrictInt
     | Annotated[float, Field(strict=True, allow_inf_nan=False)]
     | Annotated[StrictStr, Field(max_length=MOST_BYTES)]
 )
-Cell: TypeAlias = Annotated[
+Cell = Annotated[
     Value | list[Value] | None, _with_message("A cell is text, a finite number, true, false, null or a list of values")
 ]
-Rows: TypeAlias = Annotated[
-    list[dict[Text, Cell]], Field(min_length=1, max_length=MOST_ROWS), AfterValidator(_within_limits)
-]
+Rows = Annotated[list[dict[Text, Cell]], Field(min_length=1, max_length=MOST_ROWS), AfterValidator(_within_limits)]
 
 
 class Shape(BaseModel):

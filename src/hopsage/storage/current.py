@@ -5,7 +5,6 @@ import shutil
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
 
 from hopsage.errors import HopsageError
 from hopsage.storage import files, prepared, version
@@ -14,8 +13,6 @@ from hopsage.storage.targets import folder_at
 CURRENT = "CURRENT"
 NEXT = "CURRENT.next"
 VERSION_NAME = re.compile(r"version-[0-9]{6,18}")
-
-T = TypeVar("T")
 
 
 def name_of(number: int) -> str:
@@ -33,7 +30,7 @@ def current_name(folder: Path) -> str | None:
     return name if VERSION_NAME.fullmatch(name) else None
 
 
-def read_current(path: str | PathLike[str], read: Callable[[Path], T]) -> T:
+def read_current[T](path: str | PathLike[str], read: Callable[[Path], T]) -> T:
     """`read` is given the folder of the current version."""
     folder = folder_at(path)
     try:
@@ -42,7 +39,7 @@ def read_current(path: str | PathLike[str], read: Callable[[Path], T]) -> T:
                 if (folder / name).is_symlink():
                     raise version.damaged(folder / name, "points outside its folder")
                 return read(folder / name)
-            except (HopsageError, OSError):
+            except HopsageError, OSError:
                 # If CURRENT has moved on, a writer pruned this version while we were opening it: open the new one.
                 if current_name(folder) == name:
                     raise

@@ -3,9 +3,8 @@
 import mmap
 import os
 import sys
-import threading
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -21,12 +20,9 @@ _COPY_ON_WRITE: dict[str, Any] = (
 )
 """Linux would otherwise set memory aside for a copy of every page, and refuse a file that is larger than memory."""
 
-_parsing = threading.Lock()
-"""NumPy reads a header with `ast`, which in Python 3.11 can raise SystemError when two threads use it at once."""
-
 
 @contextmanager
-def durable(path: Path) -> Iterator[BinaryIO]:
+def durable(path: Path) -> Generator[BinaryIO]:
     """Open a file for writing. When the block ends, its bytes are on the disk."""
     with path.open("wb") as file:
         yield file
@@ -60,8 +56,7 @@ def write(path: Path, value: Array | pa.Table) -> None:
 def read(path: Path) -> Array | pa.Table:
     if path.suffix == ".npy":
         # Writable, and not the memmap subclass: Numba then compiles for one array type, loaded or fresh.
-        with _parsing:
-            header = np.load(path, mmap_mode="r", allow_pickle=False)
+        header = np.load(path, mmap_mode="r", allow_pickle=False)
         with path.open("rb") as file:
             return np.ndarray(header.shape, header.dtype, mmap.mmap(file.fileno(), 0, **_COPY_ON_WRITE), header.offset)
     with pa.memory_map(str(path)) as source:

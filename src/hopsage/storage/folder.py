@@ -5,7 +5,7 @@ take turns under a lock. Readers take none and write nothing.
 """
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from os import PathLike
@@ -48,7 +48,7 @@ def save(path: str | PathLike[str], state: State, number: int | None = None) -> 
 
 
 @contextmanager
-def saving(path: str | PathLike[str]) -> Iterator[Path]:
+def saving(path: str | PathLike[str]) -> Generator[Path]:
     """Keep other writers waiting, in a folder that is made if need be. Gives its resolved path."""
     check_target(folder := folder_at(path))
     with writing(folder):
@@ -66,7 +66,7 @@ def changing(path: str | PathLike[str]) -> AbstractContextManager[None]:
 
 
 @contextmanager
-def serving(path: str | PathLike[str]) -> Iterator[None]:
+def serving(path: str | PathLike[str]) -> Generator[None]:
     """Be the one server that takes writes to a model. Old versions that a killed one left are deleted."""
     read_manifest(path)
     with ExitStack() as held:
@@ -131,7 +131,7 @@ def check_target(path: str | PathLike[str]) -> None:
 
 
 @contextmanager
-def _holding(lock: Callable[[Path], AbstractContextManager[None]], folder: Path) -> Iterator[None]:
+def _holding(lock: Callable[[Path], AbstractContextManager[None]], folder: Path) -> Generator[None]:
     with ExitStack() as held:
         with writing(folder):
             held.enter_context(lock(folder))

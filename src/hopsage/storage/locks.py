@@ -1,6 +1,6 @@
 """Who may write to a model folder. The system releases the locks of a process that dies."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 
@@ -13,7 +13,7 @@ NAMES = WRITER, QUEUE, SERVER
 
 
 @contextmanager
-def writer(folder: Path) -> Iterator[None]:
+def writer(folder: Path) -> Generator[None]:
     """One writer at a time. A thread that holds the lock may take it again.
 
     The writer that is next holds the queue while it waits, or a busy server would take every turn.
@@ -26,7 +26,7 @@ def writer(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def server(folder: Path) -> Iterator[None]:
+def server(folder: Path) -> Generator[None]:
     """For as long as a server takes writes."""
     with ExitStack() as held:
         with writer(folder):

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -47,7 +47,7 @@ def save(path: str | PathLike[str], state: State) -> None:
 
 
 @contextmanager
-def opened(path: str | PathLike[str]) -> Iterator[State]:
+def opened(path: str | PathLike[str]) -> Generator[State]:
     """Checked and memory-mapped. Damage that the block finds is reported as the graph's too."""
     if not is_prepared(path):
         raise HopsageError(f"There is no prepared graph at {path}. Check the path, or make one with `hopsage prepare`.")

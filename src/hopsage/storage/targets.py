@@ -1,14 +1,14 @@
 """The folder that a user names for a model or a graph, and what they are told when it cannot be written."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from hopsage.errors import HopsageError
 
-Content: TypeAlias = Literal["model", "graph"]
+type Content = Literal["model", "graph"]
 
 
 class Unwritable(HopsageError):
@@ -22,7 +22,7 @@ def folder_at(path: str | PathLike[str], content: Content = "model") -> Path:
 
 
 @contextmanager
-def writing(folder: Path, content: Content = "model") -> Iterator[None]:
+def writing(folder: Path, content: Content = "model") -> Generator[None]:
     try:
         yield
     except OSError as error:

@@ -23,7 +23,7 @@ class BadCell(HopsageError):
         name, row, problem = self.args
         return f"Column {name!r}, row {row + 1}: {problem}"
 
-    def moved(self, rows: int) -> "BadCell":
+    def moved(self, rows: int) -> BadCell:
         name, row, problem = self.args
         return BadCell(name, row + rows, problem)
 

@@ -1,7 +1,7 @@
 """Which column plays which role, by name and never by position."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 from unicodedata import normalize
@@ -74,12 +74,12 @@ def find_roles(names: Sequence[str], needed: Sequence[str], optional: Sequence[s
 
 
 @contextmanager
-def missing_together() -> Iterator[Callable[[], AbstractContextManager[None]]]:
+def missing_together() -> Generator[Callable[[], AbstractContextManager[None]]]:
     """Gives a context for each step that may miss a column. The steps all run, and one error then has every message."""
     messages: list[str] = []
 
     @contextmanager
-    def step() -> Iterator[None]:
+    def step() -> Generator[None]:
         try:
             yield
         except NoColumn as error:

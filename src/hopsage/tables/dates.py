@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+lazy import pandas as pd
 
 from hopsage.tables.cells import GLANCE, filled, is_number, is_text, refuse
 from hopsage.tables.layout import flag
@@ -132,8 +133,6 @@ def _parsed(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Null where a cell is no date. Arrow reads ISO 8601 quickly; pandas reads the rest, each distinct value once."""
     if (quick := _iso(cells)) is not None:
         return quick
-    import pandas as pd
-
     distinct = cells.unique()
     distinct = distinct.filter(pc.match_substring_regex(distinct, _DATE))
     spelled = distinct.to_numpy(zero_copy_only=False)

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
-from typing import TypeAlias
 
 import pyarrow as pa
 
@@ -12,7 +11,7 @@ from hopsage.errors import HopsageError
 from hopsage.tables.columns import id_keys, listed, name_key
 from hopsage.tables.layout import Layout, flag
 
-Wanted: TypeAlias = Callable[[str], bool]
+type Wanted = Callable[[str], bool]
 """Says by name which columns a caller needs. A reader may leave the others as nulls, which cost nothing."""
 
 COMMENT = r"[#%]+([ \t][^\r\n]*)?\r?$"

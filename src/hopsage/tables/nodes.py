@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Literal, Self, TypeAlias
+from typing import Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,7 @@ from hopsage.tables.read import Table, blaming, read_table
 from hopsage.tables.tally import Tally
 from hopsage.tables.values import typed_columns
 
-Kind: TypeAlias = Literal["item", "user", "node"]
+type Kind = Literal["item", "user", "node"]
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def read_ids(source: Table, layout: Layout, kind: Kind) -> pa.ChunkedArray:
 
 
 def _unnamed(source: Table) -> dict[str, Mask]:
-    names = Counter(name for row in source for name in row) if isinstance(source, list) else Counter()
+    names = Counter(*row for row in source) if isinstance(source, list) else Counter()
     partial = (name for name, count in names.items() if count < len(source))
     return {str(name).strip(): np.array([name not in row for row in source]) for name in partial}
 

@@ -68,7 +68,7 @@ class Numbering:
         """`ids` are whole numbers or text, and may be null."""
         if not self._keys.is_text and not pa.types.is_integer(ids.type):
             self._start_with(self._distinct.cast(TEXT))
-        for piece in (piece for chunk in ids.chunks for piece in pieces(chunk)):
+        for piece in (*pieces(chunk) for chunk in ids.chunks):
             codes = self._entered(piece.drop_null().cast(TEXT if self._keys.is_text else pa.int64()))
             if piece.null_count:
                 codes, found = np.full(len(piece), -1, codes.dtype), codes

@@ -1,6 +1,6 @@
 """Work on a long column some rows at a time, so that what it makes along the way stays small."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -33,7 +33,7 @@ def rewritten(column: pa.ChunkedArray, convert: Callable[[pa.ChunkedArray], pa.C
 
 
 @contextmanager
-def after_rows(count: int) -> Iterator[None]:
+def after_rows(count: int) -> Generator[None]:
     """Within the block, an error counts its row from the top of the table, `count` rows further up."""
     try:
         yield

@@ -1,10 +1,10 @@
 """Anything that a user calls a table, as an Arrow table."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import pyarrow as pa
 
@@ -17,7 +17,7 @@ from hopsage.tables.header import Wanted, every_column, with_clean_names
 from hopsage.tables.layout import Layout
 from hopsage.tables.pieces import pieces
 
-Table: TypeAlias = Any
+type Table = Any
 """A path, a pandas or Polars frame, an Arrow table, or a list of dicts."""
 
 
@@ -49,7 +49,7 @@ def joined_batches(batches: Iterable[pa.Table], source: Table) -> pa.Table:
 
 
 @contextmanager
-def blaming(source: Table, content: str) -> Iterator[None]:
+def blaming(source: Table, content: str) -> Generator[None]:
     """A command reads several tables, so an error has to say which one it is about."""
     try:
         yield

@@ -39,7 +39,7 @@ class Tally:
     def kept_of(self, table: pa.Table) -> pa.Table:
         if not self.skipped:
             return table
-        return spill.joined_tables(map(pa.Table.filter, pieces(table), pieces(self.kept)))
+        return spill.joined_tables(map(pa.Table.filter, pieces(table), pieces(self.kept), strict=False))
 
     def kept_values(self, values: Array) -> Array:
         if not self.skipped:

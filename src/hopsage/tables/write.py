@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 import pyarrow as pa
+lazy from pyarrow.parquet import ParquetWriter
 
 from hopsage.errors import HopsageError
 from hopsage.tables.formats.lines import csv_lines, json_lines
@@ -42,7 +43,7 @@ def write_table(tables: Iterable[pa.Table], path: Path) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path) -> Generator[BinaryIO]:
     """Whatever happens, `path` is the old file or the new one, whole. A link to it still leads to it."""
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".hopsage-{secrets.token_hex(8)}.tmp")
@@ -74,8 +75,6 @@ def _write_jsonl(tables: Iterable[pa.Table], stream: BinaryIO) -> None:
 
 
 def _write_parquet(tables: Iterable[pa.Table], stream: BinaryIO) -> None:
-    from pyarrow.parquet import ParquetWriter
-
     schema, tables = _with_schema(tables)
     with ParquetWriter(stream, schema) as writer:
         for table in tables:

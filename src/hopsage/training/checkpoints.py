@@ -3,7 +3,7 @@
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
@@ -65,7 +65,7 @@ class Checkpoints:
         self._stages.append((identity, state))
 
     @contextmanager
-    def changing(self) -> Iterator[None]:
+    def changing(self) -> Generator[None]:
         """Ctrl-C waits for the block to end, so it never finds half a step. Then the run is saved, if that is due."""
         if self.path is None:
             yield
@@ -120,7 +120,7 @@ def _steps_of_same_run(path: Path, identity: Identity) -> int:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
+def _uninterrupted() -> Generator[None]:
     if threading.current_thread() is not threading.main_thread() or not callable(signal.getsignal(signal.SIGINT)):
         yield  # no KeyboardInterrupt can arrive
         return

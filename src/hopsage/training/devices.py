@@ -1,6 +1,6 @@
 """Where a network trains, and how much of its data lives there."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -48,7 +48,7 @@ def settled(view: View, build: Callable[[Settings], Network]) -> tuple[View, Net
 
 
 @contextmanager
-def gpu_errors() -> Iterator[None]:
+def gpu_errors() -> Generator[None]:
     try:
         yield
     except torch.OutOfMemoryError as error:

@@ -3,7 +3,7 @@
 import json
 import zlib
 from dataclasses import fields, is_dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -13,7 +13,7 @@ from hopsage.inference.view import View
 from hopsage.nn.runtime import as_array
 from hopsage.training.team import team
 
-Identity: TypeAlias = dict[str, State]
+type Identity = dict[str, State]
 _FREE = ("threads", "device", "verbose")
 
 

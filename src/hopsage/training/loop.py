@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from torch import Tensor
 
@@ -23,10 +23,8 @@ from hopsage.training.schedule import Schedule
 from hopsage.training.standing import Standing
 from hopsage.training.team import team
 
-Batch = TypeVar("Batch")
 
-
-class Task(Protocol[Batch]):
+class Task[Batch](Protocol):
     """What to learn."""
 
     view: View
@@ -58,7 +56,7 @@ class Outcome:
     """The step, mean loss and validation figure, if any, at the end of each epoch."""
 
 
-def train(
+def train[Batch](
     task: Task[Batch],
     network: Network,
     report: Callable[[Progress], object],
@@ -100,13 +98,13 @@ def train(
     return Outcome(run.step, task.measure, run.figure, run.curve)
 
 
-def _fresh(task: Task[Batch]) -> Standing:
+def _fresh[Batch](task: Task[Batch]) -> Standing:
     settings = task.view.settings
     total = settings.max_steps or settings.epochs * task.epoch_steps
     return Standing(Schedule.of(total, total if settings.max_steps else task.patience, task.epoch_steps))
 
 
-def _taken_up(task: Task[Batch], saved: State) -> Standing:
+def _taken_up[Batch](task: Task[Batch], saved: State) -> Standing:
     """A task may have kept something of the moment of release, so it goes through that moment again."""
     run = Standing.from_state({name: value for name, value in saved.items() if name != "optimizer"})
     if run.released is not None and task.release_validation is not None:
@@ -116,7 +114,7 @@ def _taken_up(task: Task[Batch], saved: State) -> Standing:
     return run
 
 
-def _take_stock(task: Task[Batch], run: Standing, figure: float | None) -> None:
+def _take_stock[Batch](task: Task[Batch], run: Standing, figure: float | None) -> None:
     """Record a check. At the start of the decay and at the end, go back to the best weights."""
     schedule, holding = run.schedule, run.checked_at < run.schedule.decay_start
     run.curve.append((run.step, run.losses / (run.step - run.checked_at), figure))

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TypeVar
 
 from hopsage.kernels.threads import meanwhile
 
-T = TypeVar("T")
 
-
-def ahead(batches: Iterator[T]) -> Iterator[T]:
+def ahead[T](batches: Iterator[T]) -> Iterator[T]:
     """The same batches, each made while the one before is in use. An error arrives in its batch's place.
 
     The thread that makes one then rejoins the step. One more thread than there are cores would stall tiles midway.

@@ -1,7 +1,7 @@
 """Telling people how training is going."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -31,7 +31,7 @@ class Progress:
 
 
 @contextmanager
-def reporting(verbose: bool, callback: Callable[[Progress], object] | None) -> Iterator[Callable[[Progress], None]]:
+def reporting(verbose: bool, callback: Callable[[Progress], object] | None) -> Generator[Callable[[Progress], None]]:
     """Pass progress to the callback, and show it: as a bar in a terminal, and as a line now and then elsewhere."""
     if callback is not None and not callable(callback):
         raise HopsageError(f"callback must be a function that takes the progress, not {callback!r}.")

@@ -1,12 +1,15 @@
 """The processes that train one model together. Importing this does not bring PyTorch."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import count
+
+lazy import torch
+lazy from torch import distributed
 
 from hopsage.console import stderr
 from hopsage.kernels.threads import thread_count
@@ -43,7 +46,7 @@ def team() -> Team:
 
 
 @contextmanager
-def together() -> Iterator[Team]:
+def together() -> Generator[Team]:
     """Within the block, the processes that `torchrun` started train each model together, and only the leader speaks.
 
     In a process that it did not start, nothing changes.
@@ -51,9 +54,6 @@ def together() -> Iterator[Team]:
     if "TORCHELASTIC_RUN_ID" not in os.environ:
         yield _ALONE
         return
-    import torch
-    from torch import distributed
-
     if ours := not distributed.is_initialized():
         on_gpus = torch.cuda.is_available() and distributed.is_nccl_available()
         distributed.init_process_group("cpu:gloo,cuda:nccl" if on_gpus else "gloo", timeout=_LONGEST_WAIT)

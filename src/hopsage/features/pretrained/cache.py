@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -30,7 +30,7 @@ class Cache:
 
 
 @contextmanager
-def open_cache() -> Iterator[Cache]:
+def open_cache() -> Generator[Cache]:
     path = Path(os.environ.get("HOPSAGE_CACHE") or user_cache_path("hopsage")) / "vectors.sqlite"
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

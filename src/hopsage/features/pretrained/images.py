@@ -3,10 +3,8 @@
 import warnings
 from io import BytesIO
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
+lazy from PIL import Image, ImageOps
 
 _MOST_BYTES = 100_000_000
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "BMP", "TIFF", "AVIF")
@@ -31,17 +29,15 @@ def image_bytes(cell: str, folder: Path) -> bytes:
         raise Broken(error.strerror) from None
 
 
-def decoded_image(data: bytes, side: int) -> "Image":
+def decoded_image(data: bytes, side: int) -> Image.Image:
     """Upright and in RGB, on white where it was transparent. A large JPEG is decoded at no less than `side` pixels."""
-    from PIL import Image, ImageOps
-
     try:
         with warnings.catch_warnings(action="error", category=Image.DecompressionBombWarning):
             image = Image.open(BytesIO(data), formats=_FORMATS)
         image.draft("RGB", (side, side))
         upright = ImageOps.exif_transpose(image).convert("RGBA")
         return Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+    except Image.DecompressionBombError, Image.DecompressionBombWarning:
         raise Broken(f"over {(Image.MAX_IMAGE_PIXELS or 0) // 10**6} million pixels") from None
     except Exception:  # each format's decoder has errors of its own
         raise Broken("not a readable image") from None

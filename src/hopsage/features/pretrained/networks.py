@@ -1,6 +1,6 @@
 """Opening a pretrained model by name or folder. No code that comes with a model is run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import blake2b
@@ -64,7 +64,7 @@ def open_image_model(name: str) -> Pretrained:
 
 
 @contextmanager
-def _opening(name: str, extra: str) -> Iterator[None]:
+def _opening(name: str, extra: str) -> Generator[None]:
     try:
         from transformers.utils import logging
 

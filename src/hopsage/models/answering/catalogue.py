@@ -21,7 +21,7 @@ from hopsage.ranking.queries import unit
 
 
 class Catalogue:
-    def __init__(self, trained: Trained, earlier: "Catalogue | None" = None) -> None:
+    def __init__(self, trained: Trained, earlier: Catalogue | None = None) -> None:
         """It takes over what an `earlier` one has worked out about the items, if they are the same."""
         assert trained.ranker is not None
         self.trained, self.ranker, self.known = trained, trained.ranker, trained.ranker.known

@@ -1,14 +1,11 @@
 """Results leave a model as batches of Arrow tables, so that a file can be written in bounded memory."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
+lazy import pandas as pd
 
 from hopsage.memory import require_memory
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _BATCH_ROWS = 1 << 18
 _BATCH_LISTS = 1 << 13
@@ -27,7 +24,7 @@ def batches(count: int, k: int, held: int = 0) -> Iterator[slice]:
     return (slice(start, min(start + size, count)) for start in range(0, max(count, 1), size))
 
 
-def to_frame(tables: Iterable[pa.Table]) -> "pd.DataFrame":
+def to_frame(tables: Iterable[pa.Table]) -> pd.DataFrame:
     table = pa.concat_tables(tables)
     frame: pd.DataFrame = table.to_pandas(use_threads=len(table) > _WORTH_THREADS)
     frame.attrs = {key.decode(): value.decode() for key, value in (table.schema.metadata or {}).items()}

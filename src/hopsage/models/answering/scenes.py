@@ -7,6 +7,7 @@ import numpy as np
 from hopsage.arrays import Floats, Ints
 from hopsage.models.graphs.graph import Graph
 from hopsage.models.stored.trained import Trained
+lazy from hopsage.models.answering.induction import outputs_on
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,6 @@ class Scene:
         stored = trained.vectors if vectors and trained.shape["classes"] else trained.outputs
         found = [(nodes, at) for nodes, at in self.graph.by_type(rows) if len(at)]
         if self.graph is not trained.graph or not stored or any(nodes.name not in stored for nodes, _ in found):
-            from hopsage.models.answering.induction import outputs_on  # brings PyTorch, which stored outputs do without
-
             return outputs_on(trained, self.graph, rows, vectors=vectors, foreign=self.foreign)
         if len(found) == 1:
             return stored[found[0][0].name].take(rows - found[0][0].start, axis=0)

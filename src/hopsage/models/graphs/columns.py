@@ -31,7 +31,7 @@ def prepare(
     no feature. With `until`, nodes are judged at their own times, and the features' statistics are those of that time.
     """
     sheets = [*(nodes.sheet for nodes in graph.nodes.values()), *(relation.sheet for relation in graph.relations)]
-    names = list(dict.fromkeys(name for sheet in sheets for name in sheet.names))
+    names = list(dict.fromkeys(*sheet.names for sheet in sheets))
     with missing_together() as step:
         with step():
             ignored = named_columns(names, settings.ignore, "ignore")
@@ -49,7 +49,7 @@ def prepare(
         nodes[name] = own.with_columns(columns)
         is_named = graph.typed and not (name == "item" and graph.stride > 1)
         report += [*notes, *describe_features(f"{name} " if is_named else "", node_schemas[name])]
-    require_embedded([one for schema in node_schemas.values() for one in schema.embedded], settings)
+    require_embedded([*schema.embedded for schema in node_schemas.values()], settings)
 
     relations, edge_schemas = [], {}
     for kind, relation in enumerate(graph.relations):

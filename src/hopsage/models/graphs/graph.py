@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
+lazy import pandas as pd
 
 from hopsage.adjacency.edges import Edges
 from hopsage.adjacency.lists import Adjacency
@@ -27,9 +28,7 @@ from hopsage.tables.ids import Ids
 from hopsage.tables.layout import Layout
 from hopsage.tables.nodes import read_nodes
 from hopsage.tables.read import Table
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from hopsage.models.graphs.prepared import open_graph, save_graph
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -64,7 +63,7 @@ class Graph:
         return cls.read_tables(edges, nodes, directed, Layout.of(**layout))
 
     @classmethod
-    def read_tables(cls, edges: Any, nodes: Any, directed: bool, how: Layout, like: "Graph | None" = None) -> Self:
+    def read_tables(cls, edges: Any, nodes: Any, directed: bool, how: Layout, like: Graph | None = None) -> Self:
         """What `how` leaves unsaid about the columns is as it was for the graph `like`."""
         timed = how.time_col is not None
         if like is not None:
@@ -133,16 +132,12 @@ class Graph:
         return replace(cls._of(assemble_items(read_nodes(items, how, "item"))), date_order=how.date_order)
 
     @staticmethod
-    def open(path: str | PathLike[str]) -> "Graph":
+    def open(path: str | PathLike[str]) -> Graph:
         """What `save` or `hopsage prepare` wrote. It is memory-mapped, and so may be larger than memory."""
-        from hopsage.models.graphs.prepared import open_graph  # which imports this module
-
         return open_graph(path)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a folder from which many runs can train, without reading the tables again."""
-        from hopsage.models.graphs.prepared import save_graph
-
         save_graph(self, path)
 
     @classmethod
@@ -228,7 +223,7 @@ class Graph:
         *,
         random_state: int = 0,
         unknown: Unknown = "error",
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """The `top` other nodes that random walks from each node visit most: query_id, neighbor_id, importance.
 
         One unit of `length` is an edge, or item, user, item. Before each but the first, a walk goes back to its start

@@ -1,6 +1,6 @@
 """PinSage's neighbourhoods as a table, for a user who wants to look at them."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,12 +11,10 @@ from hopsage.models.graphs.nodes import Unknown
 from hopsage.sampling.keys import subkey
 from hopsage.sampling.samplers import Walks
 from hopsage.settings import Settings
-
-if TYPE_CHECKING:
-    from hopsage.models.graphs.graph import Graph
+lazy from hopsage.models.graphs.graph import Graph
 
 
-def most_visited(graph: "Graph", ids: Any, top: int, how: Settings, unknown: Unknown) -> pa.Table:
+def most_visited(graph: Graph, ids: Any, top: int, how: Settings, unknown: Unknown) -> pa.Table:
     nodes = graph.subjects
     if graph.stride == 1 and (len(graph.nodes) > 1 or nodes.graph_column):
         raise HopsageError("important_neighbors needs interactions, or one graph with one type of node.")

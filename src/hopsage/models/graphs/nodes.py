@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +20,7 @@ from hopsage.tables.layout import Layout
 from hopsage.tables.nodes import NodeTable
 from hopsage.tables.values import as_times
 
-Unknown: TypeAlias = Literal["error", "skip"]
+type Unknown = Literal["error", "skip"]
 NOW = np.iinfo(np.int64).max
 """The time of a node that has none."""
 

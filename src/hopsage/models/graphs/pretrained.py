@@ -1,11 +1,10 @@
 """Which columns go through a pretrained model. Their vectors become further columns, which the model keeps."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -14,9 +13,9 @@ from hopsage.features.detection import IMAGE_PATHS, text_kinds
 from hopsage.features.schema import Embedded
 from hopsage.settings import Settings
 from hopsage.tables.columns import match_column
-
-if TYPE_CHECKING:
-    from hopsage.features.pretrained.networks import Pretrained
+lazy from hopsage.features.pretrained.embedding import embed_cells
+lazy from hopsage.features.pretrained.networks import Pretrained, open_image_model, open_text_model
+lazy from hopsage.nn.runtime import dtype_for
 
 _embedding = ContextVar("embedding", default=True)
 
@@ -44,7 +43,7 @@ def require_embedded(plan: list[Embedded], settings: Settings) -> None:
 
 
 @contextmanager
-def already_embedded() -> Iterator[None]:
+def already_embedded() -> Generator[None]:
     """Within the block, tables bring their own vectors, and no pretrained model or image is opened."""
     token = _embedding.set(False)
     try:
@@ -65,9 +64,6 @@ def with_embedded(
             continue
         if pa.types.is_nested(columns[name].type):
             raise HopsageError(f"Column {name!r} held text in training, and now holds {columns[name].type}.")
-        from hopsage.features.pretrained.embedding import embed_cells
-        from hopsage.nn.runtime import dtype_for
-
         if (model := _open(one.medium, one.model)).fingerprint() != one.fingerprint:
             raise HopsageError(f"{one.model} has other weights than in training. Restore them, or train again.")
         label = f"Embedding {one.medium} column" if settings.verbose else None
@@ -85,7 +81,5 @@ def with_embedded(
 
 
 @cache
-def _open(medium: str, model: str) -> "Pretrained":
-    from hopsage.features.pretrained.networks import open_image_model, open_text_model
-
+def _open(medium: str, model: str) -> Pretrained:
     return (open_text_model if medium == "text" else open_image_model)(model)

@@ -1,15 +1,12 @@
 """What `fit` tells the user about their tables."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 from hopsage.features.schema import FeatureSchema
 from hopsage.tables.edges import EdgeTable
 from hopsage.tables.layout import flag
 from hopsage.tables.nodes import NodeTable
-
-if TYPE_CHECKING:
-    from hopsage.models.graphs.nodes import Nodes
+lazy from hopsage.models.graphs.nodes import Nodes
 
 
 def describe_edges(table: EdgeTable, content: str, once: bool = False) -> list[str]:
@@ -21,7 +18,7 @@ def describe_edges(table: EdgeTable, content: str, once: bool = False) -> list[s
     return [f"{len(table):,} {content}: {roles}", *mirrors, *unused, *describe_skipped(table.skipped)]
 
 
-def describe_nodes(table: NodeTable | None, nodes: "Nodes") -> list[str]:
+def describe_nodes(table: NodeTable | None, nodes: Nodes) -> list[str]:
     if table is None:
         return [f"{len(nodes):,} {nodes.name}s, with no table of their own"]
     strays = len(nodes) - len(table)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from hopsage.errors import HopsageError, NoColumn, NoRows
 from hopsage.models.graphs.relations import INTERACTION, PLAIN, Key, choose_relation
@@ -13,9 +13,7 @@ from hopsage.tables.columns import listed, match_column, missing_together, name_
 from hopsage.tables.edges import EdgeTable, read_edges, read_interactions
 from hopsage.tables.layout import Layout, flag
 from hopsage.tables.nodes import Kind, NodeTable, read_nodes
-
-if TYPE_CHECKING:
-    from hopsage.models.graphs.graph import Graph
+lazy from hopsage.models.graphs.graph import Graph
 
 EVENT_COLUMNS = ("event", "event_type", "event_name", "action")
 """Where kinds of events are looked for, if they are wanted and no column is named."""
@@ -44,12 +42,12 @@ class _Source:
         own = Layout.of(**options)
         return cls(given["table"], replace(shared, **{name: getattr(own, name) for name in options}))
 
-    def same_as(self, other: "_Source") -> bool:
+    def same_as(self, other: _Source) -> bool:
         paths = [Path(one.table).resolve() for one in (self, other) if isinstance(one.table, str | PathLike)]
         return self.table is other.table or (len(paths) == 2 and paths[0] == paths[1])
 
 
-def read_new(edges: Any, nodes: Any, layout: Layout, like: "Graph | None") -> Tables:
+def read_new(edges: Any, nodes: Any, layout: Layout, like: Graph | None) -> Tables:
     """Tables for a new graph: one of each, or {(source type, relation, target type): table} and {type: table}."""
     if not isinstance(edges, Mapping):
         if isinstance(nodes, Mapping):
@@ -69,7 +67,7 @@ def read_new(edges: Any, nodes: Any, layout: Layout, like: "Graph | None") -> Ta
     return _read(edges, nodes, layout.lenient(*_OPTIONAL), like)
 
 
-def read_more(edges: Any, nodes: Any, layout: Layout, graph: "Graph") -> Tables:
+def read_more(edges: Any, nodes: Any, layout: Layout, graph: Graph) -> Tables:
     """Tables for a graph that exists. A relation may go by its name, and the only type or relation by none."""
     by_key = {choose_relation(graph.keys, key): table for key, table in _by_name(edges).items()}
     by_type = {choose_type(list(graph.nodes), name): table for name, table in _by_name(nodes).items()}
@@ -77,7 +75,7 @@ def read_more(edges: Any, nodes: Any, layout: Layout, graph: "Graph") -> Tables:
     return _read(by_key, by_type, layout, graph, NoRows)  # an update may have nothing to add
 
 
-def read_more_interactions(interactions: Any, items: Any, users: Any, layout: Layout, graph: "Graph") -> Tables:
+def read_more_interactions(interactions: Any, items: Any, users: Any, layout: Layout, graph: Graph) -> Tables:
     """A column goes by the name that it had in training, unless the table has none such."""
     layout, tables = _as_in_training(layout, graph), Tables({}, {}, {})
     kinds: dict[Kind, Any] = {"item": items, "user": users}
@@ -95,7 +93,7 @@ def read_more_interactions(interactions: Any, items: Any, users: Any, layout: La
     return tables
 
 
-def _as_in_training(layout: Layout, graph: "Graph") -> Layout:
+def _as_in_training(layout: Layout, graph: Graph) -> Layout:
     """To read as the graph's own tables were. Naming a column that the graph has no place for is an error."""
     held = {
         "time": graph.edges.time is not None or graph.awaits_interactions,
@@ -111,7 +109,7 @@ def _as_in_training(layout: Layout, graph: "Graph") -> Layout:
     return with_defaults_of(graph, layout).beside(graph.edges.time)
 
 
-def with_defaults_of(graph: "Graph", layout: Layout) -> Layout:
+def with_defaults_of(graph: Graph, layout: Layout) -> Layout:
     return replace(
         layout,
         date_order=layout.date_order or graph.date_order,
@@ -131,7 +129,7 @@ def _by_name(given: Any) -> Mapping[Any, Any]:
 
 
 def _read(
-    edges: Mapping[Key, Any], nodes: Mapping[str, Any], shared: Layout, like: "Graph | None", *harmless: type[Exception]
+    edges: Mapping[Key, Any], nodes: Mapping[str, Any], shared: Layout, like: Graph | None, *harmless: type[Exception]
 ) -> Tables:
     """A column goes by the name that it had for the graph `like`, unless the table has none such.
 
@@ -165,7 +163,7 @@ def _read(
 
 def _require_named_columns(tables: Tables, shared: Layout) -> None:
     """A column that the user named need not be in every table, but must be in one."""
-    used = [name for table in tables.edges.values() for name in table.roles.values()]
+    used = [*table.roles.values() for table in tables.edges.values()]
     used += [name for table in tables.nodes.values() for name in (table.id_column, *table.columns.column_names)]
     missing = [
         f"No table has the column {name!r}. Check {flag(f'{role}_col')}."

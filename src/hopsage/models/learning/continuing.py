@@ -3,7 +3,7 @@
 from copy import deepcopy
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +31,6 @@ from hopsage.training.progress import reporting
 from hopsage.training.recommending import Recommending
 from hopsage.training.team import team
 
-T = TypeVar("T", bound=Task[Any])
 _EPOCHS, _PACE = 3, 0.3
 _RUNNING = ("device", "threads", "checkpoint", "resume", "verbose")
 _CHANGEABLE = ("epochs", "max_steps", "learning_rate", "batch_size", "random_state", *_RUNNING)
@@ -86,7 +85,9 @@ def keep_changeable(given: State, settings: Settings) -> None:
         raise HopsageError(f"Going on from a model keeps its {min(fixed)}. You may set: {', '.join(_CHANGEABLE)}.")
 
 
-def _continued(trained: Trained, task_for: partial[T], given: State, callback: Callback) -> tuple[Trained, list[T]]:
+def _continued[T: Task[Any]](
+    trained: Trained, task_for: partial[T], given: State, callback: Callback
+) -> tuple[Trained, list[T]]:
     graph, before = (trained := trained.folded()).graph, trained.schema
     schema = replace(before, counts={name: len(nodes) for name, nodes in graph.nodes.items()})
     shape = replace(Shape.from_state(trained.shape), nodes=sum(schema.counts[name] for name in schema.subjects))

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +34,6 @@ from hopsage.training.loop import Outcome, Task, train
 from hopsage.training.progress import Progress, reporting
 from hopsage.training.team import team
 
-T = TypeVar("T", bound=Task[Any])
 Callback = Callable[[Progress], object] | None
 
 TOO_SMALL = "too little data to validate on"
@@ -42,7 +41,7 @@ _NEAR = 0.01
 
 
 @dataclass(frozen=True)
-class Fit(Generic[T]):
+class Fit[T: Task[Any]]:
     task: T
     network: Network
     view: View
@@ -62,7 +61,7 @@ class Conclusion:
     """By a baseline that uses no features."""
 
 
-def fit(
+def fit[T: Task[Any]](
     graph: Graph,
     recipes: list[Settings],
     task_for: partial[T],
@@ -118,7 +117,9 @@ def fit(
     return Trained(best.view.settings, graph, schema, *learned, Lineage.of(stored), end.ranker)
 
 
-def _worth_trying(recipes: list[Settings], fits: list[Fit[T]], shape: Shape, passable: float) -> Iterator[Settings]:
+def _worth_trying[T: Task[Any]](
+    recipes: list[Settings], fits: list[Fit[T]], shape: Shape, passable: float
+) -> Iterator[Settings]:
     """It reads `fits` as they come. With no figure to compare them by, one recipe will do."""
     yield recipes[0]
     for settings in recipes[1:] if fits[0].outcome.figure is not None else ():
@@ -127,7 +128,7 @@ def _worth_trying(recipes: list[Settings], fits: list[Fit[T]], shape: Shape, pas
             yield settings
 
 
-def _fit_one(
+def _fit_one[T: Task[Any]](
     whole: View,
     shape: Shape,
     task_for: partial[T],
@@ -143,7 +144,7 @@ def _fit_one(
     )
 
 
-def identity_for(view: View, task_for: partial[T], start: State | None = None) -> Callable[[], Identity]:
+def identity_for[T: Task[Any]](view: View, task_for: partial[T], start: State | None = None) -> Callable[[], Identity]:
     """Of a run, from the weights `start` if it has any. It reads all the data, so it waits until it is asked for."""
     others = {"labels or targets": (task_for.func.__name__, task_for.keywords), "starting weights": start}
     return cache(partial(identity_of, view, **others))
@@ -167,7 +168,7 @@ def _blind_warning(graph: Graph, types: list[Nodes]) -> str | None:
     return None
 
 
-def _near_the_best(fits: list[Fit[T]]) -> list[Fit[T]]:
+def _near_the_best[T: Task[Any]](fits: list[Fit[T]]) -> list[Fit[T]]:
     """Best first. Networks that validation can hardly tell apart do better together than any does alone."""
     ranked = sorted(fits, key=lambda one: -(one.outcome.figure or 0))
     return [one for one in ranked if (one.outcome.figure or 0) >= (ranked[0].outcome.figure or 0) - _NEAR]
@@ -178,7 +179,7 @@ def _named(settings: Settings) -> str:
     return f"{layers} with id vectors" if settings.id_vectors else layers
 
 
-def _state(one: Fit[T], base: Settings) -> State:
+def _state[T: Task[Any]](one: Fit[T], base: Settings) -> State:
     usual = base.state()
     return {
         "changes": {name: value for name, value in one.view.settings.state().items() if value != usual[name]},

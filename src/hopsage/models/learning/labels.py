@@ -133,7 +133,7 @@ def _labelled_type(graph: Graph, labels: Any, node_type: str | None) -> Nodes:
     if len(found := named or sized) == 1:
         return found[0]
     if isinstance(labels, str) and not found:
-        named_columns([name for own in graph.nodes.values() for name in own.sheet.names], [labels], "take as labels")
+        named_columns([*own.sheet.names for own in graph.nodes.values()], [labels], "take as labels")
     raise HopsageError(f"Say which type of node has the labels, with {flag('node_type')}: {listed(list(graph.nodes))}.")
 
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+lazy from pandas.util import hash_array
 
 from hopsage.arrays import Array, Ints, Mask
 from hopsage.models.graphs.nodes import NOW, Nodes
@@ -31,8 +32,6 @@ def held_out(nodes: Nodes, answers: Array, places: Ints, large: bool, key: int) 
 
 def _lots(ids: pa.Array, key: int) -> Array:
     """A random number that goes with the id, so that further training on a larger graph holds out the same ones."""
-    from pandas.util import hash_array
-
     return np.asarray(hash_array(hash_array(ids.to_numpy(zero_copy_only=False)) ^ np.uint64(key)))
 
 

@@ -15,6 +15,7 @@ from hopsage.ranking.knowledge import Knowledge, count_users, moments_of
 from hopsage.ranking.late import convolved_rows, finished, neighborhoods_for
 from hopsage.sampling.events import median_weight
 from hopsage.search.index import Index
+lazy from hopsage.models.answering.induction import outputs_on
 
 _SAMPLE = 10**5
 _DRIFT = 500
@@ -82,8 +83,6 @@ def vectors_of(trained: Trained, rows: Ints) -> Floats:
 
 
 def _own_vectors(trained: Trained, rows: Ints) -> Floats:
-    from hopsage.models.answering.induction import outputs_on  # brings PyTorch
-
     return outputs_on(trained, trained.graph, rows, vectors=True)
 
 

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+lazy from pandas.util import hash_array
 
 from hopsage.arrays import Array, Floats, Ints, Mask
 from hopsage.errors import HopsageError
@@ -70,6 +71,4 @@ class Lineage:
 
 
 def digests(ids: pa.Array) -> Array:
-    from pandas.util import hash_array
-
     return np.asarray(hash_array(without_zero_fraction(ids).to_numpy(zero_copy_only=False), categorize=False))

@@ -1,7 +1,7 @@
 """Changes as a folder's log holds them. They are deterministic, so making them again gives the same model."""
 
 from collections.abc import Iterable
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -10,8 +10,8 @@ from hopsage.models.graphs.pretrained import already_embedded
 from hopsage.storage.position import Position
 from hopsage.storage.version import damaged
 
-Rows: TypeAlias = list[dict[str, Any]]
-Tables: TypeAlias = dict[Literal["interactions", "items", "users", "edges", "nodes"], Rows | dict[str, Rows]]
+type Rows = list[dict[str, Any]]
+type Tables = dict[Literal["interactions", "items", "users", "edges", "nodes"], Rows | dict[str, Rows]]
 
 
 class Update(BaseModel, frozen=True):
@@ -31,7 +31,7 @@ class Removal(BaseModel, frozen=True):
         model.remove(**self.remove, **self.model_dump(include={"node_type"}, exclude_none=True), verbose=False)
 
 
-Change: TypeAlias = Update | Removal
+type Change = Update | Removal
 
 _RECORD = TypeAdapter(list[Change])
 

@@ -14,6 +14,7 @@ from hopsage.models.living import knowledge
 from hopsage.models.living.lineage import digests
 from hopsage.models.stored.trained import Trained
 from hopsage.sampling.samplers import sampler_for
+lazy from hopsage.models.answering.induction import outputs_on, scores_and_vectors
 
 _SINCE = "Updated since, and now has"
 
@@ -109,8 +110,6 @@ def _after(trained: Trained, change: Change) -> tuple[Trained, list[str]]:
 
 def _computed(trained: Trained, places: dict[str, Ints], *, vectors: bool) -> dict[str, Floats]:
     """By type, the outputs at some places. With `vectors`, a classifier gives those in place of its scores."""
-    from hopsage.models.answering.induction import outputs_on  # brings PyTorch
-
     if not len(rows := _rows(trained.graph, places)):
         return {name: (trained.vectors if vectors else trained.outputs)[name][:0] for name in places}
     return _by_type(outputs_on(trained, trained.graph, rows, vectors=vectors), places)
@@ -118,8 +117,6 @@ def _computed(trained: Trained, places: dict[str, Ints], *, vectors: bool) -> di
 
 def _recomputed(trained: Trained, places: dict[str, Ints]) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """The outputs at some places, and a classifier's vectors there."""
-    from hopsage.models.answering.induction import scores_and_vectors
-
     if not trained.vectors:
         return _computed(trained, places, vectors=False), {}
     if not len(rows := _rows(trained.graph, places)):

@@ -1,9 +1,8 @@
 """Whether a loaded model's arrays agree with each other. Kernels check no bounds, and a checksum can be made to fit."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from hopsage.search.codes import Codes
 from hopsage.search.hashes import Hashes
 from hopsage.storage.version import damaged
 
-Facts: TypeAlias = Iterator[tuple[str, bool]]
+type Facts = Iterator[tuple[str, bool]]
 """Each names a part of the model, and says whether something that must hold of it does."""
 
 
@@ -36,7 +35,7 @@ def require(facts: Facts, path: Path) -> None:
 
 
 @contextmanager
-def suspecting(path: Path) -> Iterator[None]:
+def suspecting(path: Path) -> Generator[None]:
     """Within the block, an error that would otherwise be a bug means that the files at `path` are damaged."""
     try:
         yield

@@ -3,7 +3,7 @@
 import codecs
 import lzma
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from itertools import chain
@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 import pyarrow as pa
+lazy from charset_normalizer import from_bytes
 
 from hopsage.errors import HopsageError
 from hopsage.tables.layout import flag
@@ -26,7 +27,7 @@ _WIDE_ENCODINGS = ["utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 
 
 @contextmanager
-def unpacked(path: Path) -> Iterator[tuple[Iterator[bytes], str]]:
+def unpacked(path: Path) -> Generator[tuple[Iterator[bytes], str]]:
     """The file's blocks and its extension, both without any compression."""
     suffix, inner = path.suffix.lower(), Path(path.stem).suffix.lower()
     with path.open("rb") as file, ExitStack() as stack:
@@ -101,8 +102,6 @@ def _is_utf8(block: bytes) -> bool:
 
 
 def _detected(block: bytes) -> str:
-    from charset_normalizer import from_bytes
-
     if match := from_bytes(block, cp_isolation=_WIDE_ENCODINGS if _is_wide(block) else _USUAL_ENCODINGS).best():
         return match.encoding
     raise _not_text("UTF-8, nor in UTF-16 or Windows-1252")

@@ -7,6 +7,7 @@ from functools import reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy import fastexcel
 
 from hopsage.errors import HopsageError
 from hopsage.tables.formats.content import refuse_bomb
@@ -36,8 +37,6 @@ def read_excel(data: bytes, layout: Layout) -> pa.Table:
 
 
 def _sheets(data: bytes) -> dict[str, pa.Table]:
-    import fastexcel
-
     if zipfile.is_zipfile(packed := io.BytesIO(data)):
         _refuse_huge(zipfile.ZipFile(packed), len(data))
     try:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+lazy import pandas as pd
 
 from hopsage.errors import HopsageError
 from hopsage.tables.header import Wanted
@@ -23,7 +24,7 @@ def read_frame(frame: Any, wanted: Wanted) -> pa.Table:
 
 
 def from_records(records: Sequence[Mapping[str, Any]]) -> pa.Table:
-    names = dict.fromkeys(name for record in records for name in record)
+    names = dict.fromkeys(*record for record in records)
     return pa.table({str(name): to_column([record.get(name) for record in records]) for name in names})
 
 
@@ -35,7 +36,7 @@ def to_column(values: Any) -> pa.ChunkedArray:
         raise HopsageError(
             f"Some text is not valid Unicode: {error}. Check the encoding that it was read in."
         ) from None
-    except (pa.ArrowException, OverflowError, TypeError):
+    except pa.ArrowException, OverflowError, TypeError:
         column = _mixed([value.tolist() if isinstance(value, np.ndarray | np.generic) else value for value in values])
     return column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
 
@@ -46,11 +47,9 @@ def _text_of(value: object) -> str:
 
 
 def _mixed(values: list[Any]) -> pa.Array:
-    import pandas as pd
-
     try:
         return pa.array(values, from_pandas=True)  # NumPy cells that differed only in their dtype
-    except (pa.ArrowException, OverflowError, TypeError):
+    except pa.ArrowException, OverflowError, TypeError:
         return pa.array([None if pd.isna(value) is True else _text_of(value) for value in values], pa.string())
 
 

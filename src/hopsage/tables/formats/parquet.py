@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+lazy from pyarrow.parquet import ParquetFile
 
 from hopsage.arrays import Array
 from hopsage.tables.cells import decoded
@@ -18,8 +19,6 @@ _LEEWAY = 10  # vectors that are mostly zeros shrink a thousand times
 
 
 def read_parquet(stream: pa.NativeFile, wanted: Wanted) -> Iterator[pa.Table]:
-    from pyarrow.parquet import ParquetFile
-
     with stream:
         file = ParquetFile(stream, pre_buffer=False, buffer_size=1 << 20)  # or it would hold whole row groups
         names, count = file.schema_arrow.names, file.metadata.num_rows
@@ -52,8 +51,6 @@ def _repeated_texts(stream: pa.NativeFile, metadata: Any, columns: list[str]) ->
     A plain column gives just its longest, since one row brings the whole dictionary. A list may repeat a text any
     number of times, so there every cell is measured.
     """
-    from pyarrow.parquet import ParquetFile
-
     for group, chunk in _chunks(metadata, columns):
         path, is_coded = chunk.path_in_schema, chunk.has_dictionary_page and chunk.physical_type == "BYTE_ARRAY"
         if is_coded and chunk.num_values * chunk.total_uncompressed_size > LARGEST_BATCH:
