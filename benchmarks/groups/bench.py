@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 HOPSAGE = (sys.executable, "-m", "hopsage")
@@ -22,6 +23,11 @@ class Bench:
         paths = [str(Path(__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
         os.environ.update(PYTHONPATH=os.pathsep.join(paths), DGLBACKEND="pytorch")
         os.environ["CUDA_VISIBLE_DEVICES"] = ""  # the peers run on the CPU, so hopsage must too
+
+    @cached_property
+    def precisions(self):
+        """hopsage's default first. bf16 is left out where the processor would only emulate it, which is very slow."""
+        return list(dict.fromkeys([self.side("hopsage", "machine.precision"), "fp32"]))
 
     def python(self, library):
         """The interpreter that has hopsage, dgl, graphbolt, pyg or implicit."""

@@ -9,7 +9,6 @@ from groups.bench import line, measure, row
 from groups.inputs import peers_graph
 
 GRAPHS = ("sparse", "reddit", "products")
-PRECISIONS = ("bf16", "fp32")
 
 
 def graphs(bench, names):
@@ -25,7 +24,7 @@ def fastest(runs, cost):
 
 def pinsage(bench):
     ((name, folder, shape),) = graphs(bench, ["pins"])
-    runs = {one: measure(bench.python("dgl"), bench.peers / "pinsage.py", folder, one) for one in PRECISIONS}
+    runs = {one: measure(bench.python("dgl"), bench.peers / "pinsage.py", folder, one) for one in bench.precisions}
     ours = bench.side("hopsage", "training.pinsage", data=folder)
     for work, key, peer_key in (
         ("PinSage walks, neighbourhoods a second", "walk_items_per_s", "walk_items_per_s"),
@@ -34,35 +33,34 @@ def pinsage(bench):
     ):
         best = fastest(runs, peer_key)[-1]
         row(work, "Python", name, ours[key], runs[best][peer_key], f"dgl {best}", more_is_better=True)
-    precision = bench.side("hopsage", "machine.precision")
+    precision = bench.precisions[0]
     limits.share(bench, "PinSage walks of 1 item", name, 1 / ours["walk_items_per_s"], "fp32", **limits.walks(200, 3))
     needs = limits.pinsage_step(shape, ours["rows"], precision)
     limits.share(bench, "PinSage step", name, 512 / ours["epoch_pairs_per_s"], precision, **needs)
 
 
 def sage(bench):
-    ratios, auto = {"auto": [], "fp32": []}, bench.side("hopsage", "machine.precision")
-    setups = list(product(("dgl", "graphbolt", "pyg"), PRECISIONS))
+    ratios = {precision: [] for precision in bench.precisions}
+    setups = list(product(("dgl", "graphbolt", "pyg"), bench.precisions))
     for name, folder, shape in graphs(bench, GRAPHS):
         runs = {(one, p): measure(bench.python(one), bench.peers / "sage.py", one, folder, p) for one, p in setups}
         ranked = fastest(runs, "ms_per_step")
-        rivals = {"auto": ranked[:2], "fp32": [setup for setup in ranked if "fp32" in setup][:2]}
-        setups = list(dict.fromkeys(rivals["auto"] + rivals["fp32"]))
+        rivals = {ours: [setup for setup in ranked if ours == "bf16" or "fp32" in setup][:2] for ours in ratios}
+        setups = list(dict.fromkeys(*two for two in rivals.values()))
         for precision, (best, _) in rivals.items():
             ours, work = bench.side("hopsage", "training.sage", data=folder, precision=precision), _step(precision)
             figures = {key: (ours[key], runs[best][key], " ".join(best)) for key in runs[best]}
             ratios[precision].append(row(f"{work}, ms", "Python", name, *figures["ms_per_step"]))
             row(f"{work}, peak GiB", "Python", name, *figures["peak_gib"])
-            used = auto if precision == "auto" else precision
-            needs = limits.sage_step(shape, ours["rows"], used)
-            limits.share(bench, work, name, ours["ms_per_step"] / 1000, used, **needs)
+            needs = limits.sage_step(shape, ours["rows"], precision)
+            limits.share(bench, work, name, ours["ms_per_step"] / 1000, precision, **needs)
     for precision, found in ratios.items():
         _mean(_step(precision), found)
 
 
 def inference(bench):
-    ratios, auto = [], bench.side("hopsage", "machine.precision")
-    setups, work = list(product(("dgl", "pyg"), PRECISIONS)), "GraphSAGE labels for every node"
+    ratios, auto = [], bench.precisions[0]
+    setups, work = list(product(("dgl", "pyg"), bench.precisions)), "GraphSAGE labels for every node"
     for name, folder, shape in graphs(bench, GRAPHS):
         job = "peer_inference.inference"
         runs = {(one, p): bench.side(one, job, peer=one, data=folder, precision=p) for one, p in setups}
@@ -74,7 +72,7 @@ def inference(bench):
 
 
 def _step(precision):
-    return "GraphSAGE step" if precision == "auto" else f"GraphSAGE step with {precision} on both sides"
+    return "GraphSAGE step" if precision == "bf16" else f"GraphSAGE step with {precision} on both sides"
 
 
 def _mean(work, ratios):

@@ -24,7 +24,7 @@ def steps(bench):
     for size in bench.sizes:
         given, best = {"data": inputs.graph(bench, size), "variants": variants}, dict.fromkeys(variants, (inf, ""))
         ours = bench.side("hopsage", "training.steps", **given)
-        for peer, precision in product(LIBRARIES[size], ("bf16", "fp32")):
+        for peer, precision in product(LIBRARIES[size], bench.precisions):
             to_beat = {name: seconds for name, (seconds, _) in best.items()}
             found = bench.side(peer, "peer_steps.steps", **given, peer=peer, precision=precision, to_beat=to_beat)
             best |= {name: min(best[name], (seconds, f"{peer} {precision}")) for name, seconds in found.items()}
