@@ -28,8 +28,8 @@ def own_product(*matrices):
 
 def rates():
     found = {}
-    for name, dtype in DTYPES.items():
-        a, b, out = torch.randn(3, SIDE, SIDE).to(dtype)
+    for name in dict.fromkeys(["fp32", precision()]):
+        a, b, out = torch.randn(3, SIDE, SIDE).to(DTYPES[name])
         found[name] = 2 * SIDE**3 / min(best(partial(torch.mm, a, b, out=out)), own_product(a, b, out))
     table = torch.from_numpy(np.ones(TABLE // 4, np.float32))  # NumPy asks for huge pages
     found["stream"] = TABLE / best(table.sum)
