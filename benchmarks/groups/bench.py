@@ -10,6 +10,7 @@ from pathlib import Path
 
 HOPSAGE = (sys.executable, "-m", "hopsage")
 IMPLICIT = ("implicit", "pandas", "pyarrow", "fastapi", "uvicorn[standard]")
+"""These get the newest Python that implicit has wheels for."""
 
 
 @dataclass(eq=False)
@@ -37,7 +38,7 @@ class Bench:
         if library != "implicit":
             run("bash", self.peers / "setup", self.work)
         elif not (folder / "installed").exists():
-            run(sys.executable, "-m", "venv", folder)
+            run("micromamba", "create", "-y", "-p", folder, "-c", "conda-forge", "python=3.14", "pip")
             run(folder / "bin" / "pip", "install", *IMPLICIT)
             (folder / "installed").touch()
         return folder / "bin" / "python"
