@@ -9,7 +9,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from hopsage.arrays import Array, Floats, Ints
 from hopsage.kernels.jit import inline, kernel
-from hopsage.kernels.lanes import BLOCK, reaching, sums_for_four, sums_for_one
+from hopsage.kernels.lanes import BLOCK, LARGEST_QUERY_DIGIT, reaching, sums_for_four, sums_for_one
 from hopsage.kernels.top import Rules, offer_rows
 
 _ROUNDING = 1e-4  # of the product of two lengths: more than float32 loses in a score and in its ceiling
@@ -19,12 +19,12 @@ _QUEUE = 2 * BLOCK
 
 
 @inline
-def _round(vector: Floats, digits: Array) -> tuple[np.float32, np.float32, np.float32]:
-    """Fill the int8 `digits`. Gives what a digit is worth, the length of the error, and the length of the vector."""
+def _round(vector: Floats, digits: Array, most: int) -> tuple[np.float32, np.float32, np.float32]:
+    """Fill the int8 `digits`, up to `most`. Gives what a digit is worth, and the lengths of error and vector."""
     bits, largest, error, length = vector.view(np.int32), np.int32(1 << 23), np.float32(0), np.float32(0)
     for c in range(len(vector)):  # as whole numbers, whose maximum the compiler can take in lanes
         largest = max(largest, np.int32(bits[c] & 0x7FFFFFFF))
-    step = max(np.int32(largest).view(np.float32) / np.float32(127), np.float32(1e-30))
+    step = max(np.int32(largest).view(np.float32) / np.float32(most), np.float32(1e-30))
     for c in range(len(vector)):
         digit = np.rint(vector[c] / step)
         digits[c] = np.int32(digit)
@@ -41,7 +41,7 @@ def encode(lo: int, hi: int, vectors: Floats, rows: Ints, places: Ints, codes: A
     out = codes.reshape(-1).view(np.uint32).reshape(codes.shape[:3])
     for at in range(lo, hi):
         place = places[at]
-        measures[0, place], measures[1, place], measures[2, place] = _round(vectors[rows[at]], digits)
+        measures[0, place], measures[1, place], measures[2, place] = _round(vectors[rows[at]], digits, 127)
         for c in range(len(fours)):
             out[place // BLOCK, c, place % BLOCK] = fours[c] ^ np.uint32(_ZERO * 0x01010101)
 
@@ -83,7 +83,7 @@ def scan(
     digits = np.zeros((asked, codes.shape[1], 4), np.int8)
     own = np.empty((asked, 4), np.float32)
     for q in range(asked):
-        own[q, 0], own[q, 1], own[q, 2] = _round(queries[lo + q], digits[q].reshape(-1))
+        own[q, 0], own[q, 1], own[q, 2] = _round(queries[lo + q], digits[q].reshape(-1), LARGEST_QUERY_DIGIT)
     sums, ceilings = np.empty((asked, size + 16), np.int32), np.empty(size, np.float32)
     maxima = np.empty(BLOCK * (2 + best.shape[1] // 16), np.float32)
     queue = np.empty(_QUEUE, np.int64)

@@ -62,4 +62,5 @@ def inline[F: Callable[..., Any]](function: F) -> F:
 
 def compiled_for(feature: str) -> bool:
     """Whether kernels may use an extension of the instruction set, by LLVM's name for it."""
-    return f"+{feature}" in (numba.config.CPU_FEATURES or codegen.get_host_cpu_features()).split(",")
+    chosen = numba.config.CPU_FEATURES  # empty for a generic processor
+    return f"+{feature}" in (codegen.get_host_cpu_features() if chosen is None else chosen).split(",")

@@ -1,6 +1,6 @@
 """Steps of the byte scan that the compiler does not find by itself, written as vector instructions."""
 
-from itertools import product
+from itertools import batched, product
 from typing import Any
 
 from llvmlite import ir
@@ -8,15 +8,21 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from hopsage.kernels.strips import repeated
+from hopsage.kernels.jit import compiled_for
+from hopsage.kernels.strips import called, repeated
 
 BLOCK = 64
 """The rows that are stored side by side, so that each lane of a register sums one row."""
-_LANES = 16
-_I16, _I32 = ir.IntType(16), ir.IntType(32)
+_VNNI, _AVX2 = compiled_for("avx512vnni"), compiled_for("avx2")
+LARGEST_QUERY_DIGIT = 64 if _AVX2 and not _VNNI else 127
+"""AVX2 adds two products of bytes in 16 bits, which hold 2 * 255 * 64."""
+_LANES, _RUNNING = (16, 16) if _VNNI else (8, 8)
+"""The sums in a register, and how many registers of sums leave room for the factors."""
+_I8, _I16, _I32 = ir.IntType(8), ir.IntType(16), ir.IntType(32)
 _SUMS = ir.VectorType(_I32, _LANES)
 _HALVES = ir.VectorType(_I16, 2 * _LANES)
-_PRODUCTS = ir.VectorType(_I32, 32)
+_BYTES = ir.VectorType(_I8, 4 * _LANES)
+_PRODUCTS = ir.VectorType(_I32, 2 * _LANES)
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, index: list[Any], of: Any) -> Any:
@@ -30,25 +36,27 @@ def _picked(builder: Any, vector: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_I32, len(lanes)), lanes))
 
 
-def _multiply_add(context: Any, builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
-    """Each lane gains the products of its four pairs of bytes. One instruction with VNNI, and a few anywhere else."""
-    if "+avx512vnni" in context.codegen().magic_tuple()[2]:
-        kind = ir.FunctionType(_SUMS, [_SUMS] * 3)
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.avx512.vpdpbusd.512")
-        return builder.call(function, [sums, unsigned, signed])
+def _multiply_add(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
+    """Each lane gains the products of its four pairs of bytes. One instruction with VNNI, and three with AVX2."""
+    if _VNNI:
+        return called(builder, "llvm.x86.avx512.vpdpbusd.512", _SUMS, sums, unsigned, signed)
+    if _AVX2:
+        factors = builder.bitcast(unsigned, _BYTES), builder.bitcast(signed, _BYTES)
+        pairs = called(builder, "llvm.x86.avx2.pmadd.ub.sw", _HALVES, *factors)
+        return builder.add(sums, called(builder, "llvm.x86.avx2.pmadd.wd", _SUMS, pairs, _HALVES([1] * 2 * _LANES)))
     unsigned = builder.bitcast(unsigned, _HALVES)
     signed = builder.bitcast(signed, _HALVES)
-    eight = _HALVES([8] * 32)
+    eight = _HALVES([8] * 2 * _LANES)
     for left, right in (unsigned, signed), (builder.shl(unsigned, eight), builder.shl(signed, eight)):
         left, right = builder.lshr(left, eight), builder.ashr(right, eight)
         products = builder.mul(builder.sext(left, _PRODUCTS), builder.sext(right, _PRODUCTS))
-        even, odd = (_picked(builder, products, list(range(first, 32, 2))) for first in (0, 1))
+        even, odd = (_picked(builder, products, list(range(first, 2 * _LANES, 2))) for first in (0, 1))
         sums = builder.add(sums, builder.add(even, odd))
     return sums
 
 
 def _block_sums(queries: int) -> Any:
-    """`sums[q, at : at + BLOCK] = codes[block] . digits[q]`, for so many queries from `first`, all in registers.
+    """`sums[q, at : at + BLOCK] = codes[block] . digits[q]`, for so many queries from `first`, summed in registers.
 
     `codes` is uint8 [blocks, width / 4, BLOCK, 4], `digits` is int8 [queries, width / 4, 4], and `sums` is int32.
     """
@@ -60,16 +68,20 @@ def _block_sums(queries: int) -> Any:
                 return _address(context, builder, signature.args[array], args[array], list(index), of)
 
             lines = [builder.add(args[3], args[3].type(q)) for q in range(queries)]
-            starts = range(0, BLOCK, _LANES)
-            totals = {key: cgutils.alloca_once_value(builder, _SUMS(None)) for key in product(range(queries), starts)}
             fours = builder.extract_value(context.make_array(codes)(context, builder, args[0]).shape, 1)
-            with cgutils.for_range(builder, fours) as loop:
-                for (q, lane), total in totals.items():
-                    rows = builder.load(address(0, args[1], loop.index, lane, 0), align=1)
-                    query = repeated(builder, builder.load(address(2, lines[q], loop.index, 0, of=_I32), align=1), 16)
-                    builder.store(_multiply_add(context, builder, builder.load(total), rows, query), total)
-            for (q, lane), total in totals.items():
-                builder.store(builder.load(total), address(4, lines[q], builder.add(args[5], args[5].type(lane))), 1)
+            for lanes in batched(range(0, BLOCK, _LANES), _RUNNING // queries, strict=False):
+                totals = [
+                    (line, lane, cgutils.alloca_once_value(builder, _SUMS(None)))
+                    for line, lane in product(lines, lanes)
+                ]
+                with cgutils.for_range(builder, fours) as loop:
+                    for line, lane, total in totals:
+                        rows = builder.load(address(0, args[1], loop.index, lane, 0), align=1)
+                        four = builder.load(address(2, line, loop.index, 0, of=_I32), align=1)
+                        query = repeated(builder, four, _LANES)
+                        builder.store(_multiply_add(builder, builder.load(total), rows, query), total)
+                for line, lane, total in totals:
+                    builder.store(builder.load(total), address(4, line, builder.add(args[5], args[5].type(lane))), 1)
 
         return types.void(codes, types.intp, digits, types.intp, sums, types.intp), emit
 

@@ -47,7 +47,7 @@ def _lanes(builder: Any, first: Any, second: Any, start: int, count: int) -> Any
     return builder.shuffle_vector(first, second, ir.VectorType(_WORD, count)([*range(start, start + count)]))
 
 
-def _call(builder: Any, name: str, returns: Any, *args: Any) -> Any:
+def called(builder: Any, name: str, returns: Any, *args: Any) -> Any:
     kind = ir.FunctionType(returns, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
@@ -76,7 +76,7 @@ def read(_: Any, array: Any, row: Any, column: Any) -> Any:
                 builder.store(builder.load(address, align=1), found)
             with masked:
                 name = f"llvm.masked.load.v{STRIP}{name}.p0"
-                builder.store(_call(builder, name, stored, address, _WORD(1), within, stored(None)), found)
+                builder.store(called(builder, name, stored, address, _WORD(1), within, stored(None)), found)
         if stored == _F32:
             return builder.load(found)
         return builder.bitcast(builder.shl(builder.zext(builder.load(found), _I32), _each(16)), _F32)
@@ -97,7 +97,9 @@ def write(_: Any, array: Any, row: Any, column: Any, strip: Any) -> Any:
             with plain:
                 builder.store(values, address, align=1)
             with masked:
-                _call(builder, f"llvm.masked.store.v{STRIP}{name}.p0", ir.VoidType(), values, address, _WORD(1), within)
+                called(
+                    builder, f"llvm.masked.store.v{STRIP}{name}.p0", ir.VoidType(), values, address, _WORD(1), within
+                )
 
     return types.void(array, types.intp, types.intp, _strip), emit
 
@@ -141,7 +143,7 @@ def noise(_: Any, key: Any) -> Any:
 
 @intrinsic
 def root(_: Any, strip: Any) -> Any:
-    return _strip(_strip), lambda context, builder, signature, args: _call(
+    return _strip(_strip), lambda context, builder, signature, args: called(
         builder, f"llvm.sqrt.v{STRIP}f32", _F32, *args
     )
 
@@ -166,7 +168,7 @@ def exponential(_: Any, strip: Any) -> Any:
             return _F32([number] * STRIP)
 
         def times_plus(*terms: Any) -> Any:
-            return _call(builder, f"llvm.fmuladd.v{STRIP}f32", _F32, *terms)
+            return called(builder, f"llvm.fmuladd.v{STRIP}f32", _F32, *terms)
 
         values = args[0]
         for comparison, limit in (("<", each(-88)), (">", each(88))):
@@ -211,12 +213,12 @@ def add_product(_: Any, sums: Any, word: Any, words: Any, like: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         terms = args[0], repeated(builder, args[1]), args[2]
         if like.dtype == types.float32:
-            return _call(builder, f"llvm.fmuladd.v{STRIP}f32", _F32, *reversed(terms))
+            return called(builder, f"llvm.fmuladd.v{STRIP}f32", _F32, *reversed(terms))
         parts, pairs = [], ir.VectorType(_WORD, 16)
         for start in range(0, STRIP, 16):
             own, *factors = (_lanes(builder, term, term, start, 16) for term in terms)
             factors = [builder.bitcast(factor, pairs) for factor in factors]
-            parts.append(_call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", own.type, own, *factors))
+            parts.append(called(builder, "llvm.x86.avx512bf16.dpbf16ps.512", own.type, own, *factors))
         low, high = (_lanes(builder, parts[at], parts[at + 1], 0, 32) for at in (0, 2))
         return _lanes(builder, low, high, 0, STRIP)
 
