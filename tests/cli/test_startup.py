@@ -4,6 +4,7 @@ import io
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pandas as pd
@@ -117,3 +118,11 @@ def test_one_compiled_form_of_each_kernel_answers_for_all_models(saved):
     assert len(older) > 1
     assert forms["follow_trails"] == "1"
     assert set(forms.values()) == {"1"}, forms
+
+
+@pytest.mark.skipif(not find_spec("triton"), reason="This build of PyTorch has no Triton.")
+def test_a_command_that_brought_triton_ends_with_no_warnings(saved):
+    command = sys.executable, "-c", "import triton; from hopsage.cli.app import main; main()", "similar", saved
+    done = subprocess.run([*command, "--item", "007"], capture_output=True, text=True, check=True)
+    assert "query_item_id" in done.stdout
+    assert "leaked" not in done.stderr

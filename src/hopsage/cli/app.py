@@ -9,6 +9,7 @@ import typer
 from typer.core import TyperGroup
 
 from hopsage.cli import demo, evaluate, info, lists, nodes, prepare, serve, train, update
+from hopsage.cli.startup import prepare_to_exit
 from hopsage.console import compiling, print_lines, say
 from hopsage.errors import HopsageError
 
@@ -82,4 +83,4 @@ def main() -> None:
         say(f"Error: {error}")
         sys.exit(2)
     finally:
-        gc.freeze()  # or Python would search all that was imported for garbage as it exits
+        prepare_to_exit()

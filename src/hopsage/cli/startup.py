@@ -21,6 +21,17 @@ def without_collection() -> Generator[None]:
         gc.enable()
 
 
+def prepare_to_exit() -> None:
+    """Spare Python a last search for garbage in all that was imported.
+
+    Triton, which pretrained models bring, needs that search. It prints a page of warnings about what was not freed.
+    """
+    if "triton" in sys.modules:
+        gc.unfreeze()
+    else:
+        gc.freeze()
+
+
 def import_sparingly() -> None:
     """Arrow and Numba each import a large library once, only to see whether it is there. Either can still come later.
 
