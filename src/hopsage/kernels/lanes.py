@@ -9,7 +9,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from hopsage.kernels.jit import compiled_for
-from hopsage.kernels.strips import called, repeated
+from hopsage.kernels.primitives import called
+from hopsage.kernels.strips import repeated
 
 BLOCK = 64
 """The rows that are stored side by side, so that each lane of a register sums one row."""

@@ -17,7 +17,7 @@ from numba.extending import intrinsic, models, overload, register_model
 
 from hopsage.arrays import Array, Ints
 from hopsage.kernels.jit import inline
-from hopsage.kernels.primitives import prefetch
+from hopsage.kernels.primitives import called, prefetch
 
 STRIP = 64
 _AHEAD = 32
@@ -45,11 +45,6 @@ def _each(number: int) -> Any:
 def _lanes(builder: Any, first: Any, second: Any, start: int, count: int) -> Any:
     """A run of the lanes of two vectors, one after the other."""
     return builder.shuffle_vector(first, second, ir.VectorType(_WORD, count)([*range(start, start + count)]))
-
-
-def called(builder: Any, name: str, returns: Any, *args: Any) -> Any:
-    kind = ir.FunctionType(returns, [arg.type for arg in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
 def _place(context: Any, builder: Any, kind: Any, args: Any) -> tuple[Any, Any, Any]:
